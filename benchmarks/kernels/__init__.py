@@ -1,0 +1,1 @@
+"""Kernels for the mutation benchmark. None of them uses the reference."""

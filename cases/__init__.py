@@ -1,0 +1,1 @@
+"""The built-in cases: every YAML file in this folder."""

@@ -1,0 +1,24 @@
+"""Holds convolution and linear layers to a NumPy reference, with no tolerance to choose."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import assert_conforms, check_kernel
+    from .backends.kernel import kernel
+
+__all__ = ["assert_conforms", "check_kernel", "kernel"]
+
+_HOMES = {"assert_conforms": ".api", "check_kernel": ".api", "kernel": ".backends.kernel"}
+
+# In a checkout, `reference` and `cases` lie beside this package and not inside it.
+if not os.path.isdir(os.path.join(__path__[0], "reference")):
+    __path__.append(os.path.dirname(__path__[0]))
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, because pytest imports this package in every project that has it installed.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,115 @@
+"""Checks for a user's own tests."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .backends.kernel import Kernels
+from .dtypes import DTYPES, from_tensor
+from .errors import UsageError, choose, suggestion
+from .geometry import Geometry, Operands
+from .layout import Layouts
+from .ops import OPS
+from .reference import GeometryError
+from .verdict import Expectation
+
+
+def check_kernel(
+    kernel: Callable[..., Any] | str | os.PathLike[str],
+    op: str | None = None,
+    *,
+    seed: int = 0,
+    minutes: float | None = None,
+    failures: str | os.PathLike[str] | None = None,
+) -> int:
+    """Run the built-in cases and the search, and return the number of checks.
+
+    `kernel` is a function, which runs in this process, or the path of a kernel file, which gets a
+    process of its own. `op` is by default the function's name, or every op in the file. Raises
+    `AssertionError` at the first finding, or with all that `minutes` of searching finds. They are
+    saved too if `failures` names a folder.
+    """
+    __tracebackhide__ = True
+    # Imported here, so that `assert_conforms` does not wait for Hypothesis and the file readers.
+    from . import options, summary
+    from .gate import Gate, Settings
+    from .results import FAILING, exit_status
+    from .runner import LocalRunner, Runner
+
+    runners: dict[str, Runner] = {}
+    if callable(kernel):
+        name = getattr(kernel, "__name__", "kernel")
+        if op is None and name not in OPS:
+            raise UsageError(f"{name!r} is not the name of an op, so pass one, as in op='conv2d'")
+        op = choose("op", op or name, OPS)
+        runners[name] = LocalRunner(Kernels({op: kernel}))
+    else:
+        name = os.fspath(kernel)
+    settings = Settings(
+        [name],
+        ops=[choose("op", op, OPS)] if op else list(OPS),
+        seed=options.seed(str(seed)),
+        minutes=None if minutes is None else options.duration(str(minutes)),
+        failures=None if failures is None else Path(failures),
+        stop_early=minutes is None,
+    )
+    results = []
+    with closing(Gate(settings, runners)) as gate:
+        for job in [*chain.from_iterable(j for _, j in gate.built_in_groups()), *gate.search_jobs()]:
+            results += (latest := job.run())
+            if settings.stop_early and any(result.status in FAILING for result in latest):
+                break
+    if status := exit_status(results):
+        text = "\n".join(summary.failures(results)) if status == 1 else "it declined every case"
+        raise AssertionError(f"{name} does not conform:\n{text}")
+    return sum(result.checks for result in results)
+
+
+def assert_conforms(
+    output: Any,
+    op: str,
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    *,
+    input_layout: str | None = None,
+    weight_layout: str | None = None,
+    output_layout: str | None = None,
+    **parameters: Any,
+) -> None:
+    """Raise `AssertionError` unless `output` is what `op` gives for these operands.
+
+    Tensors may be NumPy's, torch's, TensorFlow's or JAX's. The input's dtype is the layer's.
+    `parameters` are those of the function in `conformance.reference`.
+    """
+    __tracebackhide__ = True
+    described = OPS[choose("op", op, OPS)]
+    for name in parameters:
+        if name not in described.parameters:
+            advice = suggestion(name, (*described.parameters, "bias"))
+            raise UsageError(f"{described.name} has no parameter {name!r}; {advice}")
+    x, w, y = (np.asarray(from_tensor(tensor)) for tensor in (input, weight, output))
+    b = None if bias is None else np.asarray(from_tensor(bias))
+    dtype = choose("dtype of the input", x.dtype.name, DTYPES)
+    if w.dtype != x.dtype:
+        raise UsageError(f"the weight is {w.dtype} but the input is {x.dtype}")
+
+    given = (layout and layout.upper() for layout in (input_layout, weight_layout, output_layout))
+    layouts = Layouts(described, *given)
+    x, w = layouts.read_input(x), layouts.read_weight(w, x.shape)
+    if isinstance(parameters.get("padding"), str):
+        parameters["padding"] = parameters["padding"].lower()
+    geometry = Geometry(described.name, x.shape, w.shape, b is not None, dtype, **parameters)
+    channels = geometry.result_shape and geometry.out_channels
+    if b is not None and b.shape != (channels,):
+        raise GeometryError("bias", f"the bias needs shape [{channels}], not {list(b.shape)}")
+    if y.ndim == len(geometry.result_shape):
+        y = layouts.read_output(y)
+    verdict = Expectation(geometry, Operands(x, w, b)).judge(y)
+    if verdict.symptom:
+        raise AssertionError(f"{geometry}\n{verdict.message}")

@@ -1,0 +1,147 @@
+"""A user's own kernels: one function for each op."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from importlib.util import module_from_spec, spec_from_file_location
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+from ..dtypes import DTYPES, to_torch
+from ..errors import UsageError, choose, suggestion
+from ..geometry import Geometry, Operands
+from ..layout import Layouts, data_axes, permutation, weight_axes
+from ..ops import OPS, PARAMETERS, Op
+from . import Backend, Description
+
+Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+_DECLARED = "__conformance__"
+
+
+class _Declaration(NamedTuple):
+    layouts: tuple[str | None, ...] = (None, None, None)
+    dtypes: tuple[str, ...] = ("float32",)
+    tensors: str = "numpy"
+    resolves_same: bool = False
+
+
+def kernel(
+    *,
+    input: str | None = None,
+    weight: str | None = None,
+    output: str | None = None,
+    dtypes: str | Sequence[str] = "float32",
+    tensors: str = "numpy",
+    resolves_same: bool = False,
+) -> Callable[[F], F]:
+    """Declare how a kernel differs from the default.
+
+    `input`, `weight` and `output` are layouts such as "NHWC" and "HWIO"; the output's is the
+    input's unless it is named. `tensors` is "numpy" or "torch". With `resolves_same`, the kernel
+    gets `padding="same"` as that word and not as pairs.
+    """
+    names = [dtypes] if isinstance(dtypes, str) else dtypes
+    declaration = _Declaration(
+        tuple(layout and layout.upper() for layout in (input, weight, output)),
+        tuple(choose("dtype", name, DTYPES) for name in names),
+        choose("kind of tensor", tensors, ("numpy", "torch")),
+        resolves_same,
+    )
+
+    def declare(function: F) -> F:
+        # A wrapper, because built-in functions take no attributes and others may be shared.
+        declared = wraps(function)(lambda *args, **keywords: function(*args, **keywords))
+        setattr(declared, _DECLARED, declaration)
+        return cast(F, declared)
+
+    return declare
+
+
+class _Kernel:
+    """One function, and what its signature and its declaration say of it."""
+
+    def __init__(self, op: Op, function: Function) -> None:
+        self.op, self.function = op, function
+        self.declared: _Declaration = getattr(function, _DECLARED, _Declaration())
+        self.layouts = Layouts(op, *self.declared.layouts)
+        self._check_layouts()
+        try:
+            parameters = list(signature(function).parameters.values())
+        except ValueError:
+            raise UsageError(f"{op.name} has no signature: wrap it in a Python function") from None
+        kinds = {p.kind for p in parameters}
+        named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        tensors = [p for p in named[:3] if p.kind != p.KEYWORD_ONLY and p.name not in PARAMETERS]
+        self.positional = 3 if Parameter.VAR_POSITIONAL in kinds else len(tensors)
+        if self.positional < 2:
+            raise UsageError(f"{op.name} must take the input and the weight as its first arguments")
+
+        known = (*op.parameters, "bias")
+        rest = [p for p in named if p not in tensors]
+        self.keywords = {p.name for p in rest if p.name in known}
+        for p in rest:
+            if p.name not in known and p.default is p.empty:
+                advice = suggestion(p.name, known)
+                raise UsageError(f"{op.name} has the unknown parameter {p.name!r}; {advice}")
+        if Parameter.VAR_KEYWORD in kinds:
+            # A wrapper passes these on. Few kernels have padding modes, so those must be named.
+            self.keywords |= set(op.parameters) - {"padding_mode"}
+
+    def _check_layouts(self) -> None:
+        op, (x, w, y) = self.op, self.declared.layouts
+        if not op.rank and (x or y):
+            raise UsageError(f"{op.name} takes inputs of any rank: only its weight has a layout")
+        data = data_axes(op, op.rank + 2)
+        for layout, axes in ((x, data), (w, weight_axes(op)), (y, data)):
+            permutation(layout or axes, axes)
+
+    @property
+    def supported(self) -> frozenset[str]:
+        return frozenset(self.keywords | ({"bias"} if self.positional == 3 else set()))
+
+    def __call__(self, geometry: Geometry, operands: Operands) -> Any:
+        tensors = operands.each(to_torch) if self.declared.tensors == "torch" else operands
+        values = geometry.explicit_parameters | {"bias": tensors.bias}
+        if self.declared.resolves_same and geometry.padding == "same":
+            values |= geometry.parameters
+        keywords = {name: values[name] for name in self.keywords}
+        return self.function(*tensors[: self.positional], **keywords)
+
+
+class Kernels(Backend):
+    def __init__(self, functions: Mapping[str, Function], version: str | None = None) -> None:
+        self.kernels = {op: _Kernel(OPS[op], function) for op, function in functions.items()}
+        support, notes = {}, []
+        for op, one in self.kernels.items():
+            support |= {(op, dtype): one.supported for dtype in one.declared.dtypes}
+            left_out = [name for name in ("bias", *OPS[op].parameters) if name not in one.supported]
+            if left_out:
+                notes.append(f"{op} is tested at the default of {', '.join(left_out)} only.")
+        self.description = Description(version, support, tuple(notes))
+
+    def layouts(self, geometry: Geometry) -> Layouts:
+        return self.kernels[geometry.op].layouts
+
+    def call(self, geometry: Geometry, operands: Operands) -> Any:
+        return self.kernels[geometry.op](geometry, operands)
+
+
+def load_file(path: Path) -> Kernels:
+    """Import a kernel file as Python would run it: its folder comes first on the path."""
+    sys.path.insert(0, str(path.parent))
+    # Under its own name, so that a neighbour which imports it gets this copy, unless that name
+    # is one which the file itself may want from elsewhere.
+    name = path.stem if path.stem not in sys.modules else f"{path.stem}_kernel"
+    spec = spec_from_file_location(name, path)
+    assert spec
+    assert spec.loader
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    functions = {op: getattr(module, op) for op in OPS if callable(getattr(module, op, None))}
+    if not functions:
+        raise UsageError(f"it has no function named after an op: {', '.join(OPS)}")
+    version = getattr(module, "__version__", None)
+    return Kernels(functions, None if version is None else str(version))

@@ -1,0 +1,89 @@
+"""Known faults: failures that are reported as `known` and do not fail the run."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
+from pydantic import Field, PlainValidator
+
+from ..backends import Description
+from ..dtypes import DTYPES
+from ..geometry import Geometry
+from ..ops import OPS
+from ..predicate import Predicate
+from ..verdict import SYMPTOMS, Verdict
+from .reader import Place
+from .validation import Model, read_entries, validate, words
+
+SHIPPED = Path(__file__).parent.parent / "known-faults.yaml"
+
+
+def _patterns(given: Any) -> list[str]:
+    listed = given if isinstance(given, list) else [given]
+    if not all(isinstance(pattern, str) for pattern in listed):
+        raise ValueError("needs a backend's name, or a list of them")
+    return listed
+
+
+def _versions(given: Any) -> SpecifierSet:
+    try:
+        return SpecifierSet(str(given), prereleases=True)
+    except ValueError:
+        raise ValueError(f"{given!r} is not a range such as '>=2.9,<2.14'") from None
+
+
+class _Entry(Model):
+    name: str = Field(min_length=1)
+    backend: Annotated[list[str], PlainValidator(_patterns)]
+    versions: Annotated[Any, PlainValidator(_versions)] = None
+    op: Annotated[tuple[str, ...], *words("op", OPS)]
+    dtype: Annotated[tuple[str, ...], *words("dtype", DTYPES)] = tuple(DTYPES)
+    when: Annotated[Any, PlainValidator(Predicate)]
+    symptom: Annotated[tuple[str, ...], *words("symptom", SYMPTOMS)]
+    message: str = ""
+    reason: str = Field(min_length=1)
+    link: str = ""
+    script: str = ""
+
+
+class KnownFault(NamedTuple):
+    entry: _Entry
+    place: Place
+
+    def concerns(self, backend: str, description: Description) -> bool:
+        names = backend, Path(backend).name
+        if not any(fnmatchcase(name, p) for name in names for p in self.entry.backend):
+            return False
+        try:
+            return not self.entry.versions or Version(description.version or "") in self.entry.versions
+        except InvalidVersion:
+            return False
+
+    def predicts(self, geometry: Geometry, description: Description) -> bool:
+        if geometry.op not in self.entry.op or geometry.dtype not in self.entry.dtype:
+            return False
+        try:
+            return bool(self.entry.when(geometry, description.onednn))
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise self.place.error(f"`when` cannot be decided for {geometry}: {error}") from None
+
+    def describes(self, verdict: Verdict) -> bool:
+        return verdict.symptom in self.entry.symptom and self.entry.message in verdict.message
+
+    def __str__(self) -> str:
+        return f"{self.entry.name}: {self.entry.reason.strip()} {self.entry.link}".strip()
+
+
+def load(paths: Iterable[Path]) -> list[KnownFault]:
+    faults: dict[str, KnownFault] = {}
+    for path in paths:
+        for given, place in read_entries(path, "faults"):
+            entry = validate(_Entry, given, place)
+            if first := faults.get(entry.name):
+                where = f"{first.place.path}:{first.place.line}"
+                raise place.error(f"the name {entry.name!r} is repeated from {where}")
+            faults[entry.name] = KnownFault(entry, place)
+    return list(faults.values())

@@ -1,0 +1,76 @@
+"""Runs jobs under a pytest that no settings, conftest or plugin of the user's can reach."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import hypothesis.configuration
+import pytest
+
+from .errors import UsageError
+from .gate import Gate, Job
+from .items import Group, Recorder
+from .results import Result
+
+_UNUSED_PLUGINS = ("cacheprovider", "capture", "faulthandler", "logging", "terminal", "warnings")
+
+
+class _Command(Recorder):
+    def __init__(self, gate: Gate, groups: Mapping[str, Sequence[Job]]) -> None:
+        super().__init__(gate)
+        self.groups = groups
+        self.progress: Any = None
+        self.stopped: BaseException | None = None
+
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[Any]) -> None:
+        for label, jobs in self.groups.items():
+            items += Group.from_parent(session, name=label, nodeid=label, jobs=jobs).collect()
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+            columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+            self.progress = Progress(*columns, console=Console(stderr=True), transient=True)
+            self.task = self.progress.add_task("", total=len(items))
+            self.progress.start()
+
+    def pytest_runtest_logstart(self, location: tuple[str, int, str]) -> None:
+        if self.progress:
+            self.progress.update(self.task, description=location[2])
+
+    def pytest_runtest_logfinish(self) -> None:
+        if self.progress:
+            self.progress.advance(self.task)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.stopped = excinfo.value
+
+    def pytest_sessionfinish(self) -> None:
+        if self.progress:
+            self.progress.stop()
+
+
+def run(gate: Gate, groups: Mapping[str, Sequence[Job]], junit: Path | None) -> list[Result]:
+    for name in [name for name in os.environ if name.startswith("PYTEST_")]:
+        del os.environ[name]
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    command = _Command(gate, groups)
+    with tempfile.TemporaryDirectory() as root:
+        hypothesis.configuration.set_hypothesis_home_dir(root)
+        settings = Path(root, "pytest.ini")
+        settings.write_text("[pytest]\njunit_suite_name = conformance\n")
+        arguments = [root, "-c", str(settings), "--noconftest", "--assert=plain"]
+        arguments += [f"-pno:{name}" for name in _UNUSED_PLUGINS]
+        arguments += [f"--junitxml={junit.absolute()}"] if junit else []
+        arguments += ["--exitfirst"] if gate.settings.stop_early else []
+        status = pytest.main(arguments, plugins=[command])
+    if isinstance(command.stopped, pytest.exit.Exception):
+        raise UsageError(command.stopped.msg)
+    if command.stopped:
+        raise KeyboardInterrupt
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        raise UsageError(f"pytest could not finish the run: status {status}")
+    return command.results

@@ -1,0 +1,1 @@
+"""The search: where to look, and Hypothesis strategies that look there."""
