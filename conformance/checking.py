@@ -30,13 +30,17 @@ def check_case(case: Case, runner: Runner, seed: int) -> list[Check]:
     checks: list[Check] = []
     for batch in _batches(calls, geometry):
         replies = runner.submit(geometry, [operands for _, operands in batch])
-        for kind, operands in batch:
-            expectation = Expectation(geometry, operands) if geometry.valid else None
-            reply = next(replies)
-            verdict = _judge(reply, expectation)
-            checks.append(Check(kind, verdict, reply.output if verdict.symptom else None))
-            if reply.symptom in LOST:
-                return checks
+        try:
+            for kind, operands in batch:
+                expectation = Expectation(geometry, operands) if geometry.valid else None
+                reply = next(replies)
+                verdict = _judge(reply, expectation)
+                checks.append(Check(kind, verdict, reply.output if verdict.symptom else None))
+                if reply.symptom in LOST:
+                    return checks
+        except BaseException:
+            runner.close()  # or its unread replies would be taken for the next case's
+            raise
     return checks
 
 

@@ -1,6 +1,7 @@
 """The `conformance` command. It parses first and imports later, so that `--help` is quick."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -61,8 +62,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.paths += map(Path, rest)
     # The reference shares the cores with the backend, where a second thread only spins.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    gc.disable()
     from . import commands
 
+    gc.freeze()  # what the imports made is never garbage, and is slow to scan again and again
+    gc.enable()
     try:
         status: int = getattr(commands, arguments.command)(arguments)
     except UsageError as error:

@@ -47,14 +47,14 @@ def _hard_to_round(geometry: Geometry, rng: Generator) -> Tensors:
     if geometry.dtype != "float32":
         tensors = _each(geometry, lambda n: rng.random(n, _precision(geometry)) - 0.5)
         return [2 * t + np.copysign(1, t) for t in tensors]
-    # In [1, 1.125), where an error is largest relative to the value. The bits after the 8th
+    # Positive, and in [1, 1.125), where an error is largest relative to the value. The bits after the 8th
     # begin 01 and those after the 16th are 0111 1111 (the worst for a cut to 16 bits) or
     # 0011 1111 (the worst for a split into two bfloat16s).
     fixed = np.uint32(0x3F80_4000 | (0x7F, 0x3F)[_index(rng, 2)])
 
     def draw(count: int) -> Array:
         bits = rng.bit_generator.random_raw(count // 2 + 1).view(np.uint32)[:count]
-        return (bits & np.uint32(0x800F_3F00) | fixed).view(np.float32)
+        return (bits & np.uint32(0x000F_3F00) | fixed).view(np.float32)
 
     return _each(geometry, draw)
 

@@ -1,33 +1,52 @@
 """The four floating-point types."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
 
-class DType(NamedTuple):
-    numpy: np.dtype[Any]
-    roundoff: float  # half the gap between 1 and the next value
-    tiny: float  # the smallest normal value
-    huge: float  # the largest finite value
+@dataclass(frozen=True)
+class DType:
+    name: str
+    bits: int  # significant ones
+    top: int  # the largest exponent
     accumulator: str  # the narrowest type that a sound kernel sums in
 
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if self.name == "bfloat16":
+            import ml_dtypes  # noqa: F401  # it teaches NumPy the name, and takes up to a second
+        return np.dtype(self.name)
 
-def _describe(scalar: type, accumulator: str) -> DType:
-    info = ml_dtypes.finfo(scalar)
-    limits = float(info.eps) / 2, float(info.smallest_normal), float(info.max)
-    return DType(np.dtype(scalar), *limits, accumulator)
+    @cached_property
+    def roundoff(self) -> float:
+        """Half the gap between 1 and the next value."""
+        return 2.0**-self.bits
+
+    @cached_property
+    def tiny(self) -> float:
+        """The smallest normal value."""
+        return 2.0 ** (1 - self.top)
+
+    @cached_property
+    def huge(self) -> float:
+        """The largest finite value."""
+        return (2 - 2 * self.roundoff) * 2.0**self.top
 
 
 DTYPES = {
-    "float32": _describe(np.float32, "float32"),
-    "float64": _describe(np.float64, "float64"),
-    "float16": _describe(np.float16, "float32"),
-    "bfloat16": _describe(ml_dtypes.bfloat16, "float32"),
+    dtype.name: dtype
+    for dtype in (
+        DType("float32", 24, 127, "float32"),
+        DType("float64", 53, 1023, "float64"),
+        DType("float16", 11, 15, "float32"),
+        DType("bfloat16", 8, 127, "float32"),
+    )
 }
 
 
@@ -49,6 +68,6 @@ def to_torch(array: Array) -> Any:
     """A tensor that shares the array's memory, so that a write to it shows."""
     import torch
 
-    if array.dtype == DTYPES["bfloat16"].numpy:
+    if array.dtype.type.__name__ == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)

@@ -58,7 +58,7 @@ class Examiner:
             return [replace(known, known=[*tally.known])]
         return results
 
-    def search(self, blank: Result, share: tuple[int, int], seconds: float | None) -> list[Result]:
+    def search(self, blank: Result, share: float, seconds: float | None) -> list[Result]:
         supported = self.target.description.support[blank.op, blank.dtype]
         plan, tally = Plan(blank.op, blank.dtype, supported, self.target.seed, share), _Tally()
         deadline = None if seconds is None else monotonic() + seconds
@@ -98,7 +98,8 @@ class Examiner:
             if case.geometry.work < smallest.geometry.work:
                 tally.faults[fault.entry.name] = fault, case
         # A wrong kernel is wrong on most kinds of data, and the first failure speaks for them.
-        firsts = {signature(check): check for check in reversed(outcome.failures)}
+        failures = sorted(outcome.failures, key=lambda check: check.kind == "nan")
+        firsts = {signature(check): check for check in reversed(failures)}
         if "values" in firsts:
             firsts.pop("nan", None)
         for check in firsts.values():

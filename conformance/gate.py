@@ -21,8 +21,8 @@ from .runner import ProcessRunner, Runner
 from .target import Target
 
 BUILT_IN_CASES = Path(str(files("conformance.cases")))
-# A framework has 32 searches where a kernel has a few, so its dtypes share out the landmarks.
-_FRAMEWORK_SHARES = 4
+# A framework has 32 searches where a kernel has a few, so each takes this share of a full one.
+_FRAMEWORK_SHARES = dict.fromkeys(DTYPES, 1 / 12) | {"float32": 1 / 4}
 
 
 @dataclass(frozen=True)
@@ -123,13 +123,12 @@ class Gate:
         return [replace(blank, status="unsupported", message="the case has no `expected`")]
 
     def _search(self, blank: Result) -> list[Result]:
-        examiner, share = self._examiner(blank.backend), (0, 1)
-        if blank.backend in backends.BUILT_IN:
-            share = (list(DTYPES).index(blank.dtype) + self.settings.seed) % _FRAMEWORK_SHARES, _FRAMEWORK_SHARES
+        examiner = self._examiner(blank.backend)
         if self.settings.minutes is None:
+            share = _FRAMEWORK_SHARES[blank.dtype] if blank.backend in backends.BUILT_IN else 1
             return examiner.search(blank, share, None)
         start = monotonic()
-        results = examiner.search(blank, share, self.seconds_left / max(self.searches_left, 1))
+        results = examiner.search(blank, 1, self.seconds_left / max(self.searches_left, 1))
         self.seconds_left -= monotonic() - start
         self.searches_left -= 1
         return results

@@ -1,5 +1,6 @@
 """A gate's jobs as pytest items, and their results back out of pytest's reports."""
 
+import traceback
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -38,7 +39,7 @@ class JobItem(pytest.Item):
         # pytest would read the source of every frame, which takes longer than the checks.
         if self.results is not None:
             return str(excinfo.value)
-        return super().repr_failure(excinfo, style)
+        return "".join(traceback.format_exception(excinfo.value, limit=-5))
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, self.job.blank.id

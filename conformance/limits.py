@@ -37,7 +37,9 @@ class Limits:
     @cached_property
     def magnitude(self) -> Array:
         """S: the same op on absolute values."""
-        products = self.geometry.evaluate(np.abs(self.x), np.abs(self.w))
+        x, w, products = self.x, self.w, self.products
+        if w.min() < 0 or x.min(initial=0) < 0:
+            products = self.geometry.evaluate(np.abs(x), np.abs(w))
         return products if self.b is None else products + np.abs(self.b)
 
     @cached_property

@@ -35,6 +35,9 @@ _ENVIRONMENT = {
     "OPENBLAS_THREAD_TIMEOUT": "4",
     # glibc fills new memory with 0x7f, so that an output left unwritten is never right by luck.
     "MALLOC_PERTURB_": "128",
+    # It keeps what is freed, since getting large arrays from the system anew doubles their cost.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "TF_CPP_MIN_LOG_LEVEL": "2",
 }
 

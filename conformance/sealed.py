@@ -15,7 +15,10 @@ from .gate import Gate, Job
 from .items import Group, Recorder
 from .results import Result
 
-_UNUSED_PLUGINS = ("cacheprovider", "capture", "faulthandler", "logging", "terminal", "warnings")
+_UNUSED_PLUGINS = (
+    *("cacheprovider", "capture", "faulthandler", "logging", "terminal", "threadexception"),
+    *("unraisableexception", "warnings"),
+)
 
 
 class _Command(Recorder):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import prod
-from numbers import Integral
 from operator import index
 from typing import Any, NamedTuple
 
@@ -42,14 +41,16 @@ def _require(holds: bool, key: str, message: str) -> None:
 
 
 def _each_axis(key: str, value: Any, rank: int) -> Sequence[Any]:
-    values = (value,) * rank if isinstance(value, Integral) else tuple(value)
-    _require(len(values) == rank, key, f"{key} has {len(values)} entries for {rank} spatial axes")
+    values = tuple(value) if hasattr(value, "__len__") else (value,) * rank
+    if len(values) != rank:
+        raise GeometryError(key, f"{key} has {len(values)} entries for {rank} spatial axes")
     return values
 
 
 def per_axis(key: str, value: PerAxis, rank: int, least: int) -> Shape:
     values = tuple(map(index, _each_axis(key, value, rank)))
-    _require(all(v >= least for v in values), key, f"{key} must be at least {least}")
+    if values and min(values) < least:
+        raise GeometryError(key, f"{key} must be at least {least}")
     return values
 
 
@@ -69,7 +70,7 @@ def resolve_padding(
     """The cells added before and after each axis, or cropped if `transposed`."""
     if not isinstance(padding, str):
         return padding_pairs(padding, len(size))
-    _require(padding in PADDING_NAMES, "padding", f"padding {padding!r} is not in {PADDING_NAMES}")
+    _require(padding in PADDING_NAMES, "padding", f"unknown padding {padding!r}")
     pairs = []
     for cells, extent, step in zip(size, span, stride, strict=True):
         # `same` makes room for a last window, which has this many cells of the input under it.
@@ -139,7 +140,7 @@ def _output_channels(channels: int, w: Shape, groups: int, transposed: bool) -> 
 
 
 def _check_padding_mode(mode: str, pairs: Pairs, size: Shape) -> None:
-    _require(mode in PADDING_MODES, "padding_mode", f"mode {mode!r} is not in {PADDING_MODES}")
+    _require(mode in PADDING_MODES, "padding_mode", f"unknown padding mode {mode!r}")
     if mode in ("reflect", "circular"):
         for pair, cells in zip(pairs, size, strict=True):
             most = cells - 1 if mode == "reflect" else cells

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import product
+from math import prod
 from typing import NamedTuple
 
 from ..knobs import LEAST, Knobs
@@ -10,13 +11,14 @@ from . import networks
 from .places import EDGES, GROUPINGS, Pick, counts, populated, square, uneven
 
 # Costs, in the units of `Geometry.work`.
-SMALL, MEDIUM, LARGE = 3e5, 2e7, 1.6e8
+SMALL, MEDIUM, LARGE = 3e5, 2e7, 2.4e8
 
 
 class Landmark(NamedTuple):
     knobs: Knobs
     work: float = SMALL  # counts are halved until it costs no more...
     keep: Collection[tuple[str, int | None]] = ()  # ...apart from these
+    data: tuple[str, ...] | None = None  # by default, as many kinds as its cost allows
 
 
 def landmarks(op: str, pick: Pick) -> Iterator[Landmark]:
@@ -103,10 +105,17 @@ def _networks(op: str, pick: Pick) -> Iterator[Landmark]:
     channels = [("inputs", None), ("outputs", None), ("groups", None)]
     for layer in layers or networks.LINEAR[op]:
         bias = pick((False, True))
-        yield Landmark(layer.turn(bias=bias), LARGE, [("size", n) for n in range(len(layer.size))])
+        whole = layer.turn(bias=bias)
+        if (geometry := whole.build(op, "float32")).work <= LARGE:
+            yield Landmark(whole, LARGE, data=("integers",))
+        else:
+            yield Landmark(whole, MEDIUM, [("size", axis) for axis in range(len(layer.size))])
         if rank:
-            size = tuple(min(cells, 9 * s) for cells, s in zip(layer.size, layer.stride, strict=True))
-            yield Landmark(layer.turn(bias=not bias, batch=2, size=size), MEDIUM / 4, channels)
+            size = tuple(map(min, layer.size, (9 * step for step in layer.stride)))
+            work = MEDIUM / 4 + 90 * prod(geometry.weight_shape)  # the weight is paid for anyway
+            yield Landmark(layer.turn(bias=not bias, batch=2, size=size), work, channels)
+        else:
+            yield Landmark(layer.turn(bias=not bias), MEDIUM, [("inputs", None)])
 
 
 def _bulk(op: str, pick: Pick) -> Iterator[Landmark]:
@@ -115,8 +124,8 @@ def _bulk(op: str, pick: Pick) -> Iterator[Landmark]:
     for kernel, stride, batch, groups, inputs, outputs, cells in (
         (3, 1, 1, 1, 3, 3, 70_000),
         (3, 2, 2, 2, 2, 3, 70_000),
-        (3, 1, 3, 1, 2, 2, 190_000),
-        (1, 1, 1, 1, 1, 1, 2_200_000),
+        (3, 1, 3, 1, 2, 2, 90_000),
+        (1, 1, 1, 1, 1, 1, 1_100_000),
         (3, 1, 17, 1, 17, 19, 280),
         (3, 1, 32, 1, 32, 32, 64),
         (1, 1, 65, 1, 130, 70, 36),
@@ -134,7 +143,7 @@ def _bulk(op: str, pick: Pick) -> Iterator[Landmark]:
             knobs = knobs.turn(batch=batch, groups=groups, size=size)
         else:
             knobs = knobs.turn(batch=batch * cells)
-        yield Landmark(knobs.turn(inputs=inputs, outputs=outputs), 1.5 * LARGE)
+        yield Landmark(knobs.turn(inputs=inputs, outputs=outputs), LARGE)
 
 
 def twins(op: str, pick: Pick) -> Iterator[tuple[Knobs, Knobs]]:

@@ -1,6 +1,7 @@
 """The places where faults gather, each a way to set the knobs from a source of choices."""
 
 from collections.abc import Callable, Collection, Sequence
+from math import log2
 from typing import Any
 
 from ..geometry import Geometry
@@ -91,7 +92,7 @@ def strided(op: str, pick: Pick) -> Knobs:
     knobs = _window(
         op,
         pick,
-        size=range(1, 7 if OPS[op].transposed else 24),
+        size=range(1, 8 - 2 * (OPS[op].rank - 1) if OPS[op].transposed else 24),
         kernel=(1, 1, 2, 2, 3, 4, 5),
         stride=range(1, 11),
         dilation=(1, 1, 1, 2, 3, 5),
@@ -161,8 +162,12 @@ def fit(op: str, dtype: str, knobs: Knobs, work: float, keep: Collection[object]
         sizes = [size for size in sizes if size[1:] not in keep and size[0] > 2]
         if not sizes:
             break
-        value, name, axis = max(sizes, key=lambda size: size[0])
-        knobs = knobs.set(name, axis, (value + 1) // 2)
+        # Building is slow, so halve as often as the excess calls for before trying again.
+        for _ in range(max(int(log2(geometry.work / work)), 1)):
+            sizes.sort(key=lambda size: size[0])
+            value, name, axis = sizes[-1]
+            sizes[-1] = max((value + 1) // 2, 2), name, axis
+            knobs = knobs.set(name, axis, sizes[-1][0])
     return geometry
 
 
@@ -174,4 +179,6 @@ def anywhere(op: str, dtype: str, supported: frozenset[str], pick: Pick, work: f
         keep.append(pick(counts(op)))
         edges = [edge for edge in EDGES if edge**3 <= work * 10]
         knobs = knobs.set(*keep[-1], pick(edges))
-    return fit(op, dtype, knobs.within(op, supported), work, keep[:1])
+    knobs = knobs.within(op, supported)
+    geometry = fit(op, dtype, knobs, work, keep[:1])
+    return geometry if geometry.work <= 3 * work else fit(op, dtype, knobs, work)

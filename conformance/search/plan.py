@@ -1,8 +1,9 @@
 """The cases of one search, in order: twins, landmarks and Hypothesis's examples."""
 
 import random
-from collections.abc import Iterator
-from itertools import count, cycle, islice
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
+from typing import TypeVar
 
 import hypothesis
 
@@ -11,19 +12,21 @@ from ..data import KINDS
 from ..geometry import Geometry
 from ..knobs import Knobs
 from ..strategies import geometries
-from .landmarks import LARGE, MEDIUM, SMALL, landmarks, twins
+from .landmarks import LARGE, MEDIUM, SMALL, Landmark, landmarks, twins
 from .places import fit
 
-EXAMPLES = 800
+T = TypeVar("T")
+
+EXAMPLES = 700
 # Between them these show a misplaced term and lost precision, so every layer gets both.
 _ALWAYS = ("integers", "sparse")
 
 
 class Plan:
-    """`share` is `(i, n)`: every nth landmark from the ith on, and an nth of the examples."""
+    """`share` is the fraction of the landmarks and of the examples to take."""
 
     def __init__(
-        self, op: str, dtype: str, supported: frozenset[str], seed: int, share: tuple[int, int]
+        self, op: str, dtype: str, supported: frozenset[str], seed: int, share: float = 1
     ) -> None:
         self.op, self.dtype, self.supported, self.share = op, dtype, supported, share
         self.random = random.Random(f"{op} {dtype} {seed}")
@@ -31,29 +34,28 @@ class Plan:
 
     def fixed(self) -> Iterator[Case]:
         """The default search. What is cheap comes first, so that most faults show at once."""
-        first, step = self.share
-        for pair in islice(twins(self.op, self.random.choice), first, None, step):
+        for pair in self._some(twins(self.op, self.random.choice)):
             seed = self.random.getrandbits(31)
             for knobs in (*pair, pair[0]):
                 geometry = knobs.within(self.op, self.supported).build(self.op, self.dtype)
                 yield Case(geometry, seed=seed, data=("integers",))
-        marks = [
-            fit(self.op, self.dtype, knobs.within(self.op, self.supported), work, keep)
-            for knobs, work, keep in islice(landmarks(self.op, self.random.choice), first, None, step)
-        ]
-        yield from (self._case(mark) for mark in marks if mark.work <= SMALL)
-        yield from self._examples(EXAMPLES // step, SMALL)
-        larger = [mark for mark in marks if mark.work > SMALL]
-        yield from map(self._case, sorted(larger, key=lambda mark: mark.work))
+        marks = [*map(self._landmark, self._some(landmarks(self.op, self.random.choice)))]
+        yield from (mark for mark in marks if mark.geometry.work <= SMALL)
+        yield from self._examples(round(EXAMPLES * self.share), SMALL)
+        larger = [mark for mark in marks if mark.geometry.work > SMALL]
+        yield from sorted(larger, key=lambda mark: mark.geometry.work)
 
     def endless(self) -> Iterator[Case]:
         """The default search over and over on new draws, with ever larger layers between."""
-        for _ in count():
+        while True:
             yield from self.fixed()
             yield from self._examples(300, MEDIUM)
             yield from self._examples(20, 10 * LARGE)
-            first, step = self.share
-            self.share = (first + 1) % step, step
+
+    def _some(self, items: Iterable[T]) -> list[T]:
+        """Shuffled, so that a search which is cut short has been everywhere a little."""
+        every = list(items)
+        return self.random.sample(every, round(len(every) * self.share))
 
     def _examples(self, number: int, work: float) -> Iterator[Case]:
         drawn: list[Geometry] = []
@@ -73,13 +75,15 @@ class Plan:
             drawn.append(geometry)
 
         draw()
-        return (self._case(geometry, all_kinds=True) for geometry in drawn)
+        return (Case(geometry, seed=self.random.getrandbits(31)) for geometry in drawn)
 
-    def _case(self, geometry: Geometry, all_kinds: bool = False) -> Case:
+    def _landmark(self, mark: Landmark) -> Case:
         """The costlier a layer is, the fewer kinds of data it gets besides the first two."""
+        knobs = mark.knobs.within(self.op, self.supported)
+        geometry = fit(self.op, self.dtype, knobs, mark.work, mark.keep)
         others = 0 if geometry.work > MEDIUM else 1 if geometry.work > SMALL else 2
         chosen = {*_ALWAYS, *islice(self.other_kinds, others)}
-        data = None if all_kinds else tuple(kind for kind in KINDS if kind in chosen)
+        data = mark.data or tuple(kind for kind in KINDS if kind in chosen)
         return Case(geometry, seed=self.random.getrandbits(31), data=data)
 
 
