@@ -106,6 +106,11 @@ def _leaps(geometry: Geometry) -> Iterator[Knobs]:
         for name in PER_AXIS:
             flat = flat.set(name, axis, LEAST[name])
         yield flat
+    # A large kernel may only be there to leave something after a deep crop.
+    yield knobs.turn(
+        size=ones,
+        **{n: tuple(min(v, LEAST[n] + 1) for v in getattr(knobs, n)) for n in PER_AXIS[1:]},
+    )
     # The same sum length, or the same count of elements, from one knob.
     yield simplest.turn(inputs=knobs.inputs * prod(knobs.kernel))
     for shape in (geometry.input_shape, geometry.result_shape):

@@ -34,7 +34,7 @@ class Description(NamedTuple):
     version: str | None
     support: Support
     notes: tuple[str, ...] = ()  # the gaps that the adapter bridges
-    onednn: bool = False
+    onednn: frozenset[str] = frozenset()  # the dtypes that oneDNN computes on this CPU
 
     def declines(self, geometry: Geometry) -> str | None:
         supported = self.support.get((geometry.op, geometry.dtype))

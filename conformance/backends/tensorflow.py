@@ -1,5 +1,6 @@
 """TensorFlow, eagerly: `tf.nn.conv*` with their depthwise and transposed kin, and a dense layer."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import Any
 
@@ -13,9 +14,9 @@ from ..ops import OPS
 from . import Backend, Description, everything
 
 NOTES = (
-    "tf.pad applies explicit padding in 1-D and 3-D, and `reflect`.",
-    "tf.gather applies `replicate` and `circular` padding.",
-    "A slice crops a transposed convolution's explicit padding in 1-D and 3-D.",
+    "tf.pad applies explicit padding in 1-D and 3-D, and tf.gather the padding modes.",
+    "A slice crops a transposed convolution, unless it is 2-D with no groups or dilation.",
+    "tf.pad appends an output_padding that is not below the stride.",
     "Groups and dilation are unsupported wherever TensorFlow refuses a small example at start-up.",
 )
 
@@ -25,7 +26,7 @@ class Adapter(Backend):
         tf.config.set_visible_devices([], "GPU")
         support = {(op, dtype): _support(op, dtype) for op in OPS for dtype in DTYPES}
         # Only oneDNN dilates in 3-D, and no public call says whether it is on.
-        onednn = "dilation" in support["conv3d", "float32"]
+        onednn = frozenset(dtype for dtype in DTYPES if "dilation" in support["conv3d", dtype])
         self.description = Description(tf.__version__, support, NOTES, onednn)
 
     def layouts(self, geometry: Geometry) -> Layouts:
@@ -64,26 +65,27 @@ def _support(op: str, dtype: str) -> frozenset[str]:
             (_transposed if geometry.transposed else _convolution)(geometry, x, w)
         except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):
             lacking.add(parameter)
+        except tf.errors.OpError:
+            pass  # a fault and not a refusal: the cases will report it
     return everything(op) - lacking
 
 
 def _native_padding(geometry: Geometry) -> str | list[list[int]] | None:
     if geometry.padding in ("valid", "same"):
         return str(geometry.padding).upper()
-    return _widths(geometry) if geometry.rank == 2 else None
+    return _widths(geometry.pads) if geometry.rank == 2 else None
 
 
-def _widths(geometry: Geometry) -> list[list[int]]:
-    return [[0, 0], *map(list, geometry.pads), [0, 0]]
+def _widths(pads: Iterable[tuple[int, int]]) -> list[list[int]]:
+    return [[0, 0], *map(list, pads), [0, 0]]
 
 
 def _pad(geometry: Geometry, x: Any) -> Any:
-    mode = geometry.padding_mode
-    if mode in ("zeros", "reflect"):
-        return tf.pad(x, _widths(geometry), "CONSTANT" if mode == "zeros" else "REFLECT")
-    for axis, (size, (before, after)) in enumerate(zip(geometry.size, geometry.pads, strict=True)):
-        cells = np.arange(-before, size + after)
-        x = tf.gather(x, cells % size if mode == "circular" else cells.clip(0, size - 1), axis=axis + 1)
+    if geometry.padding_mode == "zeros":
+        return tf.pad(x, _widths(geometry.pads))
+    mode: Any = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}[geometry.padding_mode]
+    for axis, (size, pair) in enumerate(zip(geometry.size, geometry.pads, strict=True), 1):
+        x = tf.gather(x, np.pad(np.arange(size), pair, mode), axis=axis)
     return x
 
 
@@ -110,17 +112,25 @@ def _takes_depthwise_entry(geometry: Geometry) -> bool:
 def _transposed(geometry: Geometry, x: Any, w: Any) -> Any:
     if not geometry.valid:
         raise NotImplementedError("TensorFlow is told the output's shape, and there is none")
-    padding, size = _native_padding(geometry), geometry.result_shape[2:]
-    kept = []
-    if padding is None:
-        axes = list(zip(size, geometry.pads, strict=True))
-        kept = [slice(before, before + cells) for cells, (before, _) in axes]
-        padding, size = "VALID", tuple(cells + sum(pair) for cells, pair in axes)
-    shape = [geometry.batch, *size, geometry.out_channels]
-    strides, dilations = [1, *geometry.stride, 1], [1, *geometry.dilation, 1]
     convolve = getattr(tf.nn, f"conv{geometry.rank}d_transpose")
-    y = convolve(x, w, shape, strides, padding, dilations=dilations)
-    return y[:, *kept] if kept else y
+    strides, dilations = [1, *geometry.stride, 1], [1, *geometry.dilation, 1]
+
+    def transposed(size: Iterable[int], padding: Any) -> Any:
+        shape = [geometry.batch, *size, geometry.out_channels]
+        return convolve(x, w, shape, strides, padding, dilations=dilations)
+
+    padding, size = _native_padding(geometry), geometry.result_shape[2:]
+    # A shape with a whole stride to spare would belong to a larger input.
+    steps = zip(geometry.output_padding, geometry.stride, strict=True)
+    spare = [extra if extra >= stride else 0 for extra, stride in steps]
+    # Only oneDNN has groups and dilation here, and it takes no explicit padding.
+    plain = geometry.groups == max(geometry.dilation) == 1
+    if padding and not any(spare) and (plain or isinstance(padding, str)):
+        return transposed(size, padding)
+    axes = list(zip(size, geometry.pads, spare, strict=True))
+    y = transposed([cells + sum(pair) - extra for cells, pair, extra in axes], "VALID")
+    y = tf.pad(y, _widths((0, extra) for extra in spare)) if any(spare) else y
+    return y[:, *(slice(before, before + cells) for cells, (before, _), _ in axes)]
 
 
 def _dense(geometry: Geometry, x: Any, w: Any) -> Any:

@@ -26,8 +26,7 @@ class Adapter(Backend):
         if variant == "native":
             torch.backends.mkldnn.enabled = False
         support = {(op, dtype): everything(op) for op in OPS for dtype in DTYPES}
-        onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
-        self.description = Description(str(torch.__version__), support, NOTES, onednn)
+        self.description = Description(str(torch.__version__), support, NOTES, _onednn_dtypes())
 
     def layouts(self, geometry: Geometry) -> Layouts:
         channels = "IO" if geometry.transposed else "OI"
@@ -43,6 +42,17 @@ class Adapter(Backend):
         if not geometry.rank:
             return _linear(geometry, x, w, b)
         return (_transposed if geometry.transposed else _convolution)(geometry, x, w, b)
+
+
+def _onednn_dtypes() -> frozenset[str]:
+    if not (torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+        return frozenset()
+    supported = {
+        "float32": True,
+        "float16": torch.ops.mkldnn._is_mkldnn_fp16_supported(),
+        "bfloat16": torch.ops.mkldnn._is_mkldnn_bf16_supported(),
+    }
+    return frozenset(dtype for dtype in supported if supported[dtype])
 
 
 def _channels_last(tensor: Any) -> Any:
