@@ -2,23 +2,14 @@
 
 from fractions import Fraction
 
-import ml_dtypes
 import numpy as np
 from numpy.polynomial.polynomial import polyfromroots
 
-from conformance import kernel
-
 from .parts import add_bias, cut, gemm_conv, pad, tap_loop, transposed
+from .registry import Registry
 
-SOUND = {}
-
-
-def sound(op, **declared):
-    def register(function):
-        SOUND[function.__name__] = op, kernel(**declared)(function)
-        return function
-
-    return register
+KERNELS = Registry()
+sound = KERNELS.add
 
 
 @sound("conv2d")
@@ -160,16 +151,16 @@ def fft(x, w, b, *, stride, padding, dilation, groups):
     return add_bias(y[:, :, rows, columns], b)
 
 
-@sound("conv1d", dtypes=["float64"])
+@sound("conv1d", dtypes="float64")
 def float64_in_order(x, w, b, *, stride, padding, dilation, groups):
     return gemm_conv(x, w, b, stride, padding, dilation, groups, in_order)
 
 
-@sound("conv3d", dtypes=["bfloat16"])
+@sound("conv3d", dtypes="bfloat16")
 def bias_after_rounding(x, w, b, *, stride, padding, dilation, groups):
-    x, w = x.astype(np.float32), w.astype(np.float32)
+    dtype, x, w = x.dtype, x.astype(np.float32), w.astype(np.float32)
     y = gemm_conv(x, w, None, stride, padding, dilation, groups)
-    return add_bias(y.astype(ml_dtypes.bfloat16), b)
+    return add_bias(y.astype(dtype), b)
 
 
 @sound("conv_transpose2d")
