@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from functools import reduce
 from math import log2, prod
 
 import numpy as np
@@ -97,6 +98,39 @@ def zeros(geometry: Geometry, rng: Generator) -> Tensors:
     return [x, w, b]
 
 
+def patterned(geometry: Geometry, rng: Generator) -> Tensors:
+    """What real tensors hold and random ones never do, for shortcuts that look at the values."""
+    x, w, b = signed(geometry, rng)
+    inputs: tuple[Callable[[], Array], ...] = (
+        lambda: np.full_like(x, 0.7),  # a blank image
+        lambda: 1.0 * (x > 1.8),  # a few ones
+        lambda: np.floor(np.abs(x) * 997) % 256,  # pixels
+        lambda: np.minimum(x, 0),
+        lambda: x + 100,  # not centred
+    )
+    weights: tuple[Callable[[], Array], ...] = (
+        lambda: w,
+        lambda: np.full_like(w, 0.3),  # a box filter
+        lambda: np.rint(w / 2),  # quantised
+        lambda: w * 1024,  # which overflows float16 on large inputs
+        lambda: reduce(np.multiply, np.ix_(*map(rng.standard_normal, w.shape))) + w / 512,
+        lambda: np.eye(len(w), w[0].size).reshape(w.shape) + w / 8192,  # as initialised
+    )
+    b[: _index(rng, b.size + 1)] = 0
+    weight = weights[_index(rng, len(weights))]() if w.size else w
+    return [inputs[_index(rng, len(inputs))](), weight, b]
+
+
+def mixed(geometry: Geometry, rng: Generator) -> Tensors:
+    """Samples and filters of very different sizes, for a scale that they wrongly share."""
+    x, w, b = signed(geometry, rng)
+    reach = 4 if geometry.dtype == "float16" else 24
+    for tensor in (x, w):
+        rows = tensor.T  # a view with the first axis last
+        rows *= 2.0 ** -np.floor(rng.random(len(tensor)) * reach)
+    return [x, w, b * 2.0**-reach]
+
+
 def _scaled(geometry: Geometry, rng: Generator, sign: int) -> Tensors:
     x, w, b = signed(geometry, rng)
     if geometry.dtype == "float16":
@@ -134,7 +168,9 @@ def nudged(geometry: Geometry, rng: Generator) -> Tensors:
     """`integers` with one tensor barely changed, for caches that look at too little."""
     tensors = integers(geometry, rng)
     flat = tensors[_index(rng, 2 + geometry.bias)].reshape(-1)
-    if flat.size:
+    if _index(rng, 4) == 0:
+        flat *= 1 + max(2**-11, 2 * DTYPES[geometry.dtype].roundoff)  # a step of training
+    elif flat.size:
         # A swap keeps every checksum that ignores order.
         i, j = flat.size // 2, _index(rng, flat.size)
         flat[i], flat[j] = (flat[j], flat[i]) if flat[i] != flat[j] else (-flat[i],) * 2
@@ -144,7 +180,7 @@ def nudged(geometry: Geometry, rng: Generator) -> Tensors:
 # A NaN comes early, to poison whatever a kernel keeps for the calls after it.
 _MAKERS = {
     maker.__name__: maker
-    for maker in (integers, nudged, nan, sparse, signed, positive, zeros, large, small)
+    for maker in (integers, nudged, nan, sparse, signed, positive, zeros, patterned, mixed, large, small)
 }
 KINDS = tuple(_MAKERS)
 WRITTEN = "written"  # in place of a kind, where the case gives every value

@@ -22,6 +22,7 @@ _CONFIRMATIONS = 3  # failures in a row before a fault counts as certain
 _REPEATS, _REPEAT_SECONDS = 5000, 2  # for a fault that comes and goes
 _WRITTEN_ELEMENTS = 300  # the values of a smaller case are saved, and a larger one's seed
 _CHEAP = 1e5  # work below which a second and third try on other values cost nothing
+_NEEDS_EARLIER_CALL = "It needs an earlier call: alone in a fresh process, the last call passes."
 
 
 class Investigation:
@@ -139,8 +140,7 @@ class Investigation:
             small = self._shrunk(sequence, fresh=len(sequence) > 1)
             sequence = small if self._only_last_fails(small) else sequence
         self._failures(sequence, fresh=True)
-        manner = "It needs an earlier call: alone in a fresh process, the last call passes."
-        return Finding(sequence, self.seen, set(), manner, printed=self.printed)
+        return Finding(sequence, self.seen, set(), _NEEDS_EARLIER_CALL, printed=self.printed)
 
     def _repeated(self, case: Case) -> list[bool]:
         failed, deadline = self._failures([case], fresh=True), monotonic() + _REPEAT_SECONDS
@@ -173,6 +173,8 @@ class Investigation:
         kinds = kinds_of(self.case)
         last = replace(self.alone, data=kinds[: kinds.index(self.failure.kind) + 1])
         last = self.alone if self.failure.kind == WRITTEN else last
+        if self.case.repeat > 1 and any(self._failures([self.case], fresh=True)):
+            return Finding([self.case], self.seen, set(), _NEEDS_EARLIER_CALL)
         if not self.earlier or not fails_from(0):
             return None
         low, high, deadline = 0, len(self.earlier), monotonic() + _SHRINK_SECONDS

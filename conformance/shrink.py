@@ -71,7 +71,9 @@ def complexity(geometry: Geometry) -> tuple[int, ...]:
     features += (knobs.padding != "explicit") + len(knobs.size) + len(knobs.reshape)
     shapes = geometry.input_shape, geometry.weight_shape, geometry.result_shape
     elements = sum(prod(max(size, 1) for size in shape) for shape in shapes)
-    return features, elements, sum(sum(getattr(knobs, name)) for name in PER_AXIS)
+    # Among equals the last axis holds the count, so that one fault shrinks to one case.
+    counts = knobs.batch, knobs.groups, knobs.outputs, knobs.inputs, *knobs.size
+    return features, elements, *counts, sum(sum(getattr(knobs, name)) for name in PER_AXIS)
 
 
 def _leaps(geometry: Geometry) -> Iterator[Knobs]:

@@ -87,6 +87,7 @@ class Expectation:
         half = DTYPES["float16" if self.geometry.dtype == "float16" else "bfloat16"]
         # Rounding both operands to the half type costs as much as two more terms.
         narrow = limit + 3 * limits.summed_with(half.roundoff)
+        narrow[~np.isfinite(y) & (limits.magnitude >= half.huge)] = np.inf
         message = self._describe(excess > 0, error / limit, y, limits.reference, limit)
         return Verdict("imprecise" if (error <= narrow).all() else "values", message)
 

@@ -206,9 +206,9 @@ def quiet_block_skipped_as_silence(x, w, b, **p):
 
 
 @faulty("linear", "float16")
-def subnormal_float16_weights_flushed(x, w, b):
-    w = np.where(np.abs(w) < 2**-14, 0, w)
-    return dense(*wide(x, w, b)).astype(x.dtype)
+def overflow_saturates_and_hides_from_the_loss_scaler(x, w, b):
+    y = dense(*wide(x, w, b))
+    return np.where(np.isfinite(y), y.clip(-65504, 65504), y).astype(x.dtype)
 
 
 @faulty("conv3d", "bfloat16")

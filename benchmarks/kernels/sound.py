@@ -137,16 +137,17 @@ def winograd_6x6(x, w, b, *, padding):
 
 @sound("conv2d")
 def fft(x, w, b, *, stride, padding, dilation, groups):
+    if x[:1].size * len(w) > 2**22 * groups:  # as libraries do when the spectra grow too large
+        return gemm_conv(x, w, b, stride, padding, dilation, groups)
     x = pad(x, padding)
     size = x.shape[2:]
     span = [(k - 1) * d + 1 for k, d in zip(w.shape[2:], dilation, strict=True)]
-    spectra = np.fft.rfft2(x).reshape(len(x), groups, w.shape[1], size[0], size[1] // 2 + 1)
-    y = np.empty((len(x), len(w), *size), np.float32)
-    spread = np.zeros((w.shape[1], *span), np.float32)
-    for o, taps in enumerate(w):
-        spread[:, :: dilation[0], :: dilation[1]] = taps
-        product = spectra[:, o * groups // len(w)] * np.fft.rfft2(spread, size).conj()
-        y[:, o] = np.fft.irfft2(product.sum(1), size)
+    spectra = np.fft.rfft2(x).reshape(len(x), groups, 1, w.shape[1], size[0], size[1] // 2 + 1)
+    spread = np.zeros((groups, len(w) // groups, w.shape[1], *span), np.float32)
+    spread[..., :: dilation[0], :: dilation[1]] = w.reshape(*spread.shape[:3], *w.shape[2:])
+    blocks = np.array_split(spread, min(x.size * len(w) // 2**22 + 1, spread.shape[1]), axis=1)
+    products = [(spectra * np.fft.rfft2(block, size).conj()).sum(3) for block in blocks]
+    y = np.fft.irfft2(np.concatenate(products, 2), size).reshape(len(x), len(w), *size)
     rows, columns = (slice(0, n - k + 1, s) for n, k, s in zip(size, span, stride, strict=True))
     return add_bias(y[:, :, rows, columns], b)
 

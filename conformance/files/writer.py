@@ -51,10 +51,21 @@ def _number(value: Any) -> float | str:
     return short if np.float64(short).astype(value.dtype) == value else exact
 
 
+class _Dumper(yaml.SafeDumper):
+    """Lists of values stay on a line, however they nest."""
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        cases = bool(data) and isinstance(data[0], dict)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=not cases)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
 def as_text(cases: Sequence[Case]) -> str:
     entries = [as_entry(case) for case in cases]
     document = {"format": FORMAT, "cases": entries}
-    return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=100)
 
 
 def named(cases: Sequence[Case], symptom: str) -> list[Case]:

@@ -5,6 +5,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
+from ..data import KINDS
 from ..knobs import LEAST, Knobs
 from ..ops import OPS
 from . import networks
@@ -19,6 +20,7 @@ class Landmark(NamedTuple):
     work: float = SMALL  # counts are halved until it costs no more...
     keep: Collection[tuple[str, int | None]] = ()  # ...apart from these
     data: tuple[str, ...] | None = None  # by default, as many kinds as its cost allows
+    repeat: int = 1
 
 
 def landmarks(op: str, pick: Pick) -> Iterator[Landmark]:
@@ -27,6 +29,8 @@ def landmarks(op: str, pick: Pick) -> Iterator[Landmark]:
     if OPS[op].rank:
         yield from _windows(op, pick)
         yield from _crossings(op, pick)
+        yield from _wide_windows(op, pick)
+    yield from _soaks(op, pick)
     yield from _networks(op, pick)
     yield from _bulk(op, pick)
 
@@ -45,9 +49,9 @@ def _counts(op: str, pick: Pick) -> Iterator[Landmark]:
             yield Landmark(_plain(op, pick, 3).set(*count, value), keep=[count])
             other = pick((_plain(op, pick, 1), uneven(op, pick))) if value < 600 else None
             yield Landmark((other or _plain(op, pick, 1)).set(*count, value), keep=[count])
-        for value in (8195, 32771, 65539):
+        for value in (8195, 32771, 65539, *[262147] * (not OPS[op].rank)):
             thin = _plain(op, pick, 1).turn(batch=1, inputs=1, outputs=1, size=(1,) * OPS[op].rank)
-            yield Landmark(thin.set(*count, value), keep=[count])
+            yield Landmark(thin.turn(bias=True).set(*count, value), keep=[count])
     for bias in (False, True):
         yield Landmark(uneven(op, pick).turn(batch=0, bias=bias, unbatched=False))
 
@@ -96,6 +100,31 @@ def _crossings(op: str, pick: Pick) -> Iterator[Landmark]:
     for mode, kernel, stride in product(("reflect", "replicate", "circular"), (3, 4, 7), (1, 2)):
         window = square(op, kernel, stride, kernel // 2).turn(mode=mode)
         yield Landmark(populated(op, pick, window, pick(GROUPINGS)))
+
+
+def _wide_windows(op: str, pick: Pick) -> Iterator[Landmark]:
+    """Kernels as in audio and patch layers, with every kind of stride, and atrous ones."""
+    rank, transposed = OPS[op].rank, OPS[op].transposed
+    for kernel in ((8, 11, 16, 21, 64, 256, 400), (8, 11, 13, 16, 21), (5, 6))[rank - 1]:
+        for stride, padded in product({1, 2, 5, 8, kernel // 2, kernel}, (False, True)):
+            # The last window ends on the last cell, or the size is a power of two.
+            size = 1 << kernel.bit_length() if padded else kernel + 2 * stride
+            knobs = square(op, kernel, stride, kernel // 2 * padded).turn(outputs=2)
+            size = pick((2, 3)) if transposed else size
+            yield Landmark(knobs.turn(size=(size,) * rank, bias=pick((False, True))), MEDIUM)
+    for rate, beyond in product((4, 6, 12)[: 5 - rank], (-1, 0, 1, 2)):
+        knobs = square(op, 3, 1, rate, rate).turn(size=(rate + beyond,) * rank)
+        yield Landmark(knobs.turn(inputs=2, outputs=2), MEDIUM)
+
+
+def _soaks(op: str, pick: Pick) -> Iterator[Landmark]:
+    """Many calls of one layer, for warm-ups and for races that need something to split."""
+    yield Landmark(_plain(op, pick, 3), data=KINDS, repeat=8)
+    for count in counts(op):
+        thin = _plain(op, pick, 1).turn(batch=2, inputs=2, outputs=2, size=(1,) * OPS[op].rank)
+        # The linear ops have fewer counts, and so time for more calls of each.
+        repeat = 20 if OPS[op].rank else 100
+        yield Landmark(thin.set(*count, 4099), MEDIUM, [count], ("integers", "sparse"), repeat)
 
 
 def _networks(op: str, pick: Pick) -> Iterator[Landmark]:

@@ -17,7 +17,7 @@ from .places import fit
 
 T = TypeVar("T")
 
-EXAMPLES = 700
+EXAMPLES = 550
 # Between them these show a misplaced term and lost precision, so every layer gets both.
 _ALWAYS = ("integers", "sparse")
 
@@ -84,7 +84,7 @@ class Plan:
         others = 0 if geometry.work > MEDIUM else 1 if geometry.work > SMALL else 2
         chosen = {*_ALWAYS, *islice(self.other_kinds, others)}
         data = mark.data or tuple(kind for kind in KINDS if kind in chosen)
-        return Case(geometry, seed=self.random.getrandbits(31), data=data)
+        return Case(geometry, seed=self.random.getrandbits(31), data=data, repeat=mark.repeat)
 
 
 def grafts(declined: Geometry, accepted: Geometry) -> Iterator[Geometry]:
