@@ -60,7 +60,10 @@ def check_kernel(
     )
     results = []
     with closing(Gate(settings, runners)) as gate:
-        for job in [*chain.from_iterable(j for _, j in gate.built_in_groups()), *gate.search_jobs()]:
+        for job in [
+            *chain.from_iterable(j for _, j in gate.built_in_groups()),
+            *gate.search_jobs(),
+        ]:
             results += (latest := job.run())
             if settings.stop_early and any(result.status in FAILING for result in latest):
                 break

@@ -81,7 +81,10 @@ class Caller:
     def _place(self, name: str, values: Array) -> Array:
         """Reuse the last call's array where it fits, as training does: its address is no key."""
         argument = self.arguments.get(name)
-        if not argument or (argument.array.shape, argument.array.dtype) != (values.shape, values.dtype):
+        if not argument or (argument.array.shape, argument.array.dtype) != (
+            values.shape,
+            values.dtype,
+        ):
             argument = self.arguments[name] = _Argument(values)
         argument.fill(values)
         return argument.array
@@ -90,6 +93,8 @@ class Caller:
 def describe(error: BaseException) -> str:
     """The exception, and the last lines of the user's or the framework's code that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if not f.filename.startswith((os.path.dirname(__file__), "<frozen"))]
+    theirs = [
+        f for f in frames if not f.filename.startswith((os.path.dirname(__file__), "<frozen"))
+    ]
     lines = traceback.format_exception_only(error) + traceback.format_list(theirs[-2:])
     return "".join(lines).rstrip()

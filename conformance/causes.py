@@ -56,7 +56,7 @@ def _channels_last(tensor: Array) -> Iterator[Array]:
 
 
 def _regrouped(tensor: Array, axis: int, groups: int) -> Iterator[Array]:
-    """Channels dealt to the groups in turn, gathered from them in turn, reversed, or all the first's."""
+    """Channels interleaved either way, the groups reversed, or the first group for all."""
     if groups > 1:
         channels = np.arange(tensor.shape[axis]).reshape(groups, -1)
         dealt, first = channels.T.ravel(), np.tile(channels[0], groups)

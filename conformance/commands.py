@@ -93,7 +93,9 @@ def backends(arguments: Namespace) -> int:
     with ExitStack() as stack:
         runners = {}
         for name in names:
-            if name.endswith(".py") or (name in registry.BUILT_IN and not registry.how_to_install(name)):
+            if name.endswith(".py") or (
+                name in registry.BUILT_IN and not registry.how_to_install(name)
+            ):
                 source = name if name in registry.BUILT_IN else str(Path(name).absolute())
                 runners[name] = stack.enter_context(closing(ProcessRunner(source)))
                 runners[name].start()
@@ -103,7 +105,9 @@ def backends(arguments: Namespace) -> int:
             elif name in runners:
                 description = runners[name].description
                 print(f"{name}: {description.version or 'no version'}")
-                print(*(f"  {line}" for line in (*description.table(), *description.notes)), sep="\n")
+                print(
+                    *(f"  {line}" for line in (*description.table(), *description.notes)), sep="\n"
+                )
             else:
                 print(f"{name}: {registry.how_to_install(name)}")
     return 0

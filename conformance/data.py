@@ -48,8 +48,8 @@ def _hard_to_round(geometry: Geometry, rng: Generator) -> Tensors:
     if geometry.dtype != "float32":
         tensors = _each(geometry, lambda n: rng.random(n, _precision(geometry)) - 0.5)
         return [2 * t + np.copysign(1, t) for t in tensors]
-    # Positive, and in [1, 1.125), where an error is largest relative to the value. The bits after the 8th
-    # begin 01 and those after the 16th are 0111 1111 (the worst for a cut to 16 bits) or
+    # Positive, and in [1, 1.125), where an error is largest relative to the value. The bits after
+    # the 8th begin 01 and those after the 16th are 0111 1111 (the worst for a cut to 16 bits) or
     # 0011 1111 (the worst for a split into two bfloat16s).
     fixed = np.uint32(0x3F80_4000 | (0x7F, 0x3F)[_index(rng, 2)])
 
@@ -94,7 +94,7 @@ def zeros(geometry: Geometry, rng: Generator) -> Tensors:
     for tensor in (x, w, b):
         if tensor.size:
             axis = _index(rng, tensor.ndim)
-            tensor[(*[slice(None)] * axis, _index(rng, tensor.shape[axis]))] = 0
+            tensor.swapaxes(0, axis)[_index(rng, tensor.shape[axis])] = 0
     return [x, w, b]
 
 
@@ -180,7 +180,19 @@ def nudged(geometry: Geometry, rng: Generator) -> Tensors:
 # A NaN comes early, to poison whatever a kernel keeps for the calls after it.
 _MAKERS = {
     maker.__name__: maker
-    for maker in (integers, nudged, nan, sparse, signed, positive, zeros, patterned, mixed, large, small)
+    for maker in (
+        integers,
+        nudged,
+        nan,
+        sparse,
+        signed,
+        positive,
+        zeros,
+        patterned,
+        mixed,
+        large,
+        small,
+    )
 }
 KINDS = tuple(_MAKERS)
 WRITTEN = "written"  # in place of a kind, where the case gives every value

@@ -20,6 +20,8 @@ from .target import Target
 _INVESTIGATIONS = 5  # of one symptom; further failures count towards its first finding
 _RECURRENCES = {"crash": 12, "timeout": 1}  # before the cases that a finding reaches are left out
 _DEEP = 4
+# Loops in pure Python would need an hour for the largest layers, which come last.
+_SLOW_SECONDS = 60
 
 
 @dataclass
@@ -28,7 +30,8 @@ class _Tally:
     transform_checks: int = 0
     declined: int = 0
     not_run: int = 0
-    reason: str = ""  # for the last case that was declined or left out
+    too_slow: int = 0
+    reason: str = ""  # why the last declined case was
     findings: dict[Finding, str] = field(default_factory=dict)  # each with its first failure here
     known: Counter[str] = field(default_factory=Counter)
     faults: dict[str, tuple[KnownFault, Case]] = field(default_factory=dict)
@@ -48,7 +51,7 @@ class Examiner:
         """No result, if it is `dispensable` and would only cost another process."""
         tally = _Tally()
         self._examine(case, tally, dispensable)
-        if tally.not_run:
+        if tally.not_run and dispensable:
             return []
         results = self._results(tally, blank)
         if results[0].status == "pass" and tally.known:
@@ -61,9 +64,10 @@ class Examiner:
     def search(self, blank: Result, share: float, seconds: float | None) -> list[Result]:
         supported = self.target.description.support[blank.op, blank.dtype]
         plan, tally = Plan(blank.op, blank.dtype, supported, self.target.seed, share), _Tally()
-        deadline = None if seconds is None else monotonic() + seconds
+        deadline = monotonic() + (_SLOW_SECONDS if seconds is None else seconds)
         accepted: Geometry | None = None
-        for case in plan.fixed() if deadline is None else plan.endless():
+        cases = plan.fixed() if seconds is None else plan.endless()
+        for case in cases:
             if self._examine(case, tally):
                 accepted = case.geometry
             elif accepted and not tally.not_run:
@@ -72,11 +76,9 @@ class Examiner:
             hopeless = tally.not_run and blank.op not in self.target.answered
             if hopeless or (tally.findings and self.stop_early):
                 break
-            if deadline is not None and monotonic() > deadline:
+            if monotonic() > deadline:
+                tally.too_slow = sum(1 for _ in cases) if seconds is None else 0
                 break
-        if tally.not_run and not tally.findings:  # an incomplete search is no pass
-            findings = self.findings[blank.op, blank.dtype]
-            tally.findings = {f: "" for f in findings if f.status in _RECURRENCES}
         return self._results(tally, blank)
 
     def _examine(self, case: Case, tally: _Tally, dispensable: bool = True) -> bool:
@@ -103,15 +105,19 @@ class Examiner:
         if "values" in firsts:
             firsts.pop("nan", None)
         for check in firsts.values():
-            finding = self._explained(case, check) or self._investigate(case, check, [*history][:-1])
+            finding = self._explained(case, check) or self._investigate(
+                case, check, [*history][:-1]
+            )
             tally.findings.setdefault(finding, f"{check.kind} data: {check.verdict.message}")
         return True
 
+    def _lost(self, op: str, dtype: str) -> list[Finding]:
+        return [finding for finding in self.findings[op, dtype] if finding.status in _RECURRENCES]
+
     def _would_be_lost(self, geometry: Geometry, dispensable: bool) -> bool:
-        findings = self.findings[geometry.op, geometry.dtype]
-        lost = [finding for finding in findings if finding.status in _RECURRENCES]
-        if lost and geometry.op not in self.target.answered:
-            return dispensable or any(f.recurrences for f in lost)  # nothing ever comes back
+        lost = self._lost(geometry.op, geometry.dtype)
+        if lost and geometry.op not in self.target.answered:  # nothing ever comes back
+            return dispensable or any(f.recurrences > 2 * _RECURRENCES[f.status] for f in lost)
         for finding in lost if dispensable else ():
             allowed = _RECURRENCES[finding.status] * self.patience
             if finding.recurrences >= allowed * (1 if finding.reaches(geometry) else 3):
@@ -136,7 +142,9 @@ class Examiner:
         findings = self.findings[geometry.op, geometry.dtype]
         for old in findings:
             same_cause = bool(set(new.causes) & set(old.causes))
-            if same_cause or any(old.explains(new.geometry, check._replace(kind=k)) for k in new.kinds):
+            if same_cause or any(
+                old.explains(new.geometry, check._replace(kind=k)) for k in new.kinds
+            ):
                 old.absorb(geometry, new.kinds)
                 return old
         findings.append(new)
@@ -151,6 +159,9 @@ class Examiner:
     def _results(self, tally: _Tally, blank: Result) -> list[Result]:
         """A result for each finding, or else one pass; then one for each known fault."""
         blank = replace(blank, version=self.target.description.version)
+        if tally.not_run and not tally.findings:  # what was left out is no pass
+            lost = self._lost(blank.op, blank.dtype)
+            tally.findings = dict.fromkeys(lost, "not run in full, because of this finding")
         results = [
             replace(
                 blank,
@@ -177,4 +188,5 @@ class Examiner:
         first.checks += unknown
         first.transform_checks, first.predicted = tally.transform_checks, sorted(tally.predicted)
         first.declined, first.not_run = tally.declined, tally.not_run
+        first.too_slow = tally.too_slow
         return results

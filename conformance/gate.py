@@ -50,7 +50,9 @@ class Gate:
         """`runners` stand in for the backends of those names."""
         if not settings.backends:
             advice = backends.how_to_install("torch")
-            raise UsageError(f"there is no backend to check. Name one, or add torch, which is {advice}")
+            raise UsageError(
+                f"there is no backend to check. Name one, or add torch, which is {advice}"
+            )
         self.settings, self.names = settings, list(dict.fromkeys(settings.backends))
         self.runners = runners or {}
         for name in self.names:

@@ -1,7 +1,7 @@
 """A layer without its values: the op, the dtype, the shapes and the parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
@@ -33,12 +33,12 @@ class Geometry:
     weight_shape: Shape
     bias: bool = False
     dtype: str = "float32"
-    stride: Shape = field(default=1)  # type: ignore[assignment]
+    stride: Shape = 1  # type: ignore[assignment]
     padding: str | Pairs = "valid"
-    dilation: Shape = field(default=1)  # type: ignore[assignment]
+    dilation: Shape = 1  # type: ignore[assignment]
     groups: int = 1
     padding_mode: str = "zeros"
-    output_padding: Shape = field(default=0)  # type: ignore[assignment]
+    output_padding: Shape = 0  # type: ignore[assignment]
     output_shape: Shape | None = None
 
     def __post_init__(self) -> None:
@@ -156,11 +156,11 @@ class Geometry:
     @cached_property
     def explicit_parameters(self) -> dict[str, Any]:
         """The same with nothing left to resolve, as a user's kernel takes them."""
-        explicit = {"padding": self.pads}
+        explicit: dict[str, Any] = {"padding": self.pads}
         if self.valid:
-            explicit["output_shape"] = self.result_shape[1:]  # type: ignore[assignment]
+            explicit["output_shape"] = self.result_shape[1:]
         if self.valid and self.transposed:
-            explicit["output_padding"] = self.plan.output_padding  # type: ignore[assignment]
+            explicit["output_padding"] = self.plan.output_padding
         return {name: explicit.get(name, value) for name, value in self.parameters.items()}
 
     @property

@@ -128,7 +128,9 @@ class Investigation:
         kind, kinds = self.failure.kind, kinds_of(self.case)
         if kind != WRITTEN:
             own = kinds[: kinds.index(kind)]
-            for before in dict.fromkeys([*own[-1:], "signed" if kind == "integers" else "integers"]):
+            for before in dict.fromkeys(
+                [*own[-1:], "signed" if kind == "integers" else "integers"]
+            ):
                 yield [replace(self.alone, data=(before, kind))]
             if len(own) > 1:
                 yield [replace(self.alone, data=(*own, kind))]
@@ -159,7 +161,9 @@ class Investigation:
                 case, failed = small, again
             else:
                 self.seen = self.failure
-        manner = f"It does not repeat every time: {sum(failed)} of {len(failed)} equal calls failed."
+        manner = (
+            f"It does not repeat every time: {sum(failed)} of {len(failed)} equal calls failed."
+        )
         # Enough for a replay to miss it less than once in a thousand.
         repeat = min(10 * len(failed) // sum(failed), MAX_REPEAT)
         return Finding([replace(case, repeat=repeat)], self.seen, set(), manner)

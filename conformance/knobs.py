@@ -1,4 +1,4 @@
-"""A geometry as independent knobs. Any setting builds a valid layer, so all may be turned freely."""
+"""A geometry as independent knobs. Any setting of them builds a valid layer."""
 
 from math import prod
 from typing import Any, NamedTuple
@@ -70,6 +70,9 @@ class Knobs(NamedTuple):
 
     def turn(self, **changes: Any) -> "Knobs":
         return self._replace(**changes)
+
+    def get(self, name: str, axis: int | None) -> int:
+        return int(getattr(self, name) if axis is None else getattr(self, name)[axis])
 
     def set(self, name: str, axis: int | None, value: int) -> "Knobs":
         """With one number changed: that of `axis`, for a per-axis knob."""

@@ -22,10 +22,10 @@ faults:
   - name: torch-channels-last-windows-in-padding
     backend: torch:channels_last
     versions: ">=2.9"
-    op: conv2d
-    when: onednn and any((stride > 1) & (before >= span))
+    op: &forward [conv1d, conv2d, conv3d]
+    when: onednn and bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
     symptom: crash
-    reason: With channels-last tensors, oneDNN can die on strided windows wholly in the padding.
+    reason: With channels-last tensors, oneDNN can die if every window misses the input.
     script: |
       import torch
       x = torch.ones(1, 4, 2, 1).contiguous(memory_format=torch.channels_last)
@@ -34,7 +34,7 @@ faults:
   - name: tensorflow-empty-batch-keeps-its-shape
     backend: tensorflow*
     versions: ">=2.20"
-    op: &forward [conv1d, conv2d, conv3d]
+    op: *forward
     when: onednn and batch == 0
     symptom: shape
     reason: With oneDNN, an empty batch comes back with the input's shape.

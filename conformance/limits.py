@@ -105,7 +105,9 @@ class Limits:
         channels = geometry.in_channels // geometry.groups if geometry.rank else 1
         cells = prod(geometry.size) if geometry.rank else geometry.terms
         x = self.x.reshape(geometry.batch, geometry.groups, channels, cells)
-        w = geometry.filters(self.w).reshape(geometry.groups, -1, channels, geometry.terms // channels)
+        w = geometry.filters(self.w).reshape(
+            geometry.groups, -1, channels, geometry.terms // channels
+        )
 
         def over_channels(of_x: Array, of_w: Array) -> Array:
             return (of_w @ of_x[..., None]).reshape(geometry.batch, -1, 1)

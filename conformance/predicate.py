@@ -17,6 +17,19 @@ def _axes(values: Any) -> Any:
     return np.array(values, np.int64)
 
 
+def _meets_input(geometry: Geometry) -> Any:
+    """For each axis, whether any tap of any window falls on the input and not on padding."""
+    if geometry.transposed or not geometry.valid:
+        return np.ones(geometry.rank, bool)
+    meets = []
+    for axis, (before, _) in enumerate(geometry.pads):
+        stride, windows = geometry.stride[axis], geometry.result_shape[2 + axis]
+        taps = np.arange(geometry.kernel[axis]) * geometry.dilation[axis] - before
+        first = np.maximum(-(taps // stride), 0)  # the window that takes a tap past the padding
+        meets.append(np.any((first < windows) & (taps + first * stride < geometry.size[axis])))
+    return np.array(meets, bool)
+
+
 _FACTS: dict[str, Callable[[Geometry], Any]] = {
     "rank": lambda g: g.rank,
     "valid": lambda g: g.valid,
@@ -36,6 +49,7 @@ _FACTS: dict[str, Callable[[Geometry], Any]] = {
     "before": lambda g: _axes([before for before, _ in g.pads]),
     "after": lambda g: _axes([after for _, after in g.pads]),
     "output_padding": lambda g: _axes(g.explicit_parameters.get("output_padding", [0] * g.rank)),
+    "meets_input": _meets_input,
     "output": lambda g: _axes(g.result_shape[2 : 2 + g.rank] if g.valid else [0] * g.rank),
 }
 _FUNCTIONS = {"any": np.any, "all": np.all, "min": np.min, "max": np.max, "prod": prod}

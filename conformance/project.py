@@ -86,7 +86,7 @@ def _settings(config: pytest.Config) -> Settings:
         text = str(config.getini(f"conformance_{name}"))
         return options.duration(text) if text else None
 
-    names = []
+    names: list[str] = []
     for name in config.getini("conformance_backends") or [INSTALLED]:
         names += backends.installed_defaults() if name == INSTALLED else [name]
     folder = config.inipath.parent if config.inipath else config.rootpath

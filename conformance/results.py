@@ -27,6 +27,7 @@ class Result:
     transform_checks: int = 0
     declined: int = 0
     not_run: int = 0
+    too_slow: int = 0
     version: str | None = None
 
 

@@ -108,7 +108,9 @@ class _Process:
         code = self.worker.returncode
         if code is not None and code < 0:
             return f"the process died of signal {-code} ({signal.strsignal(-code)})"
-        return "the process closed its socket" if code is None else f"the process exited with {code}"
+        return (
+            "the process closed its socket" if code is None else f"the process exited with {code}"
+        )
 
     def kill(self) -> None:
         self.worker.kill()

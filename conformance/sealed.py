@@ -35,7 +35,11 @@ class _Command(Recorder):
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-            columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+            columns = (
+                BarColumn(),
+                MofNCompleteColumn(),
+                TextColumn("{task.description}", markup=False),
+            )
             self.progress = Progress(*columns, console=Console(stderr=True), transient=True)
             self.task = self.progress.add_task("", total=len(items))
             self.progress.start()

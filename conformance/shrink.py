@@ -31,8 +31,7 @@ def shrink(
         """Bisect one knob. Faults come with a remainder too, so then try steps that keep it."""
 
         def value() -> int:
-            values = getattr(Knobs.of(best), name)
-            return int(values if axis is None else values[axis])
+            return Knobs.of(best).get(name, axis)
 
         def adopts(smaller: int) -> bool:
             return adopt(Knobs.of(best).set(name, axis, smaller))

@@ -65,6 +65,8 @@ def closing(results: Sequence[Result], ledger: Sequence[KnownFault]) -> Iterator
             yield f"{backend}: {count} checks needed the norm-wise limit, as Winograd and FFT do."
         if count := sum(result.not_run for result in own):
             yield f"{backend}: {count} cases were not run, since others like them crash or hang."
+        if count := sum(result.too_slow for result in own):
+            yield f"{backend} is too slow for the {count} largest cases; --minutes reaches them."
     yield ""
     yield from _table(results)
     yield ""
@@ -78,9 +80,11 @@ def _table(results: Sequence[Result]) -> Iterator[str]:
         counter.update({result.status: 1, "checks": result.checks})
     counts["total", ""] = sum(counts.values(), Counter())
     columns = (*STATUSES, "checks")
-    rows = [("backend", "op", *columns)]
+    rows: list[tuple[str, ...]] = [("backend", "op", *columns)]
     rows += [(*key, *(str(c[column] or "-") for column in columns)) for key, c in counts.items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = enumerate(zip(row, widths, strict=True))
-        yield "  ".join(text.ljust(width) if n < 2 else text.rjust(width) for n, (text, width) in cells)
+        yield "  ".join(
+            text.ljust(width) if n < 2 else text.rjust(width) for n, (text, width) in cells
+        )

@@ -17,7 +17,7 @@ def serve(source: str, descriptor: int) -> None:
     channel = socket.socket(fileno=descriptor)
     channel.set_inheritable(False)
     # A child that kept the socket open would make a crash here look like a hang.
-    os.register_at_fork(after_in_child=lambda: channel.fileno() < 0 or os.close(channel.detach()))
+    os.register_at_fork(after_in_child=lambda: os.dup2(0, descriptor, inheritable=False))
     incoming = channel.makefile("rb")
 
     def send(message: object) -> None:

@@ -62,10 +62,10 @@ def _pad(x: Array, plan: Plan) -> Array:
 
 def _windows(x: NDArray[Any], plan: Plan) -> NDArray[Any]:
     """A view `[N, C, *position, *tap]` of the cells under each tap of the kernel."""
-    every_window = sliding_window_view(x, (1, 1, *plan.span))
+    every_window: Any = sliding_window_view(x, (1, 1, *plan.span))
     positions = [slice(None, None, step) for step in plan.stride]
     taps = [slice(None, None, step) for step in plan.dilation]
-    return every_window[:, :, *positions, 0, 0, *taps]
+    return np.asarray(every_window[:, :, *positions, 0, 0, *taps])
 
 
 def _columns(windows: NDArray[Any], groups: int) -> NDArray[Any]:

@@ -103,10 +103,10 @@ def check_name(name: str, folder: Path) -> None:
 
 def load(source: str) -> Backend:
     """`source` is a built-in name or the path of a kernel file."""
-    backend: Backend
-    if source in BUILT_IN:
-        module, _, variant = source.partition(":")
-        backend = import_module(f".{module}", __name__).Adapter(variant)
-    else:
-        backend = import_module(".kernel", __name__).load_file(Path(source))
+    if source not in BUILT_IN:
+        from .kernel import load_file  # which imports this module
+
+        return load_file(Path(source))
+    module, _, variant = source.partition(":")
+    backend: Backend = import_module(f".{module}", __name__).Adapter(variant)
     return backend

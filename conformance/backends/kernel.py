@@ -114,7 +114,8 @@ class _Kernel:
 class Kernels(Backend):
     def __init__(self, functions: Mapping[str, Function], version: str | None = None) -> None:
         self.kernels = {op: _Kernel(OPS[op], function) for op, function in functions.items()}
-        support, notes = {}, []
+        support: dict[tuple[str, str], frozenset[str]] = {}
+        notes = []
         for op, one in self.kernels.items():
             support |= {(op, dtype): one.supported for dtype in one.declared.dtypes}
             left_out = [name for name in ("bias", *OPS[op].parameters) if name not in one.supported]

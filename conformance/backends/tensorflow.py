@@ -83,7 +83,9 @@ def _widths(pads: Iterable[tuple[int, int]]) -> list[list[int]]:
 def _pad(geometry: Geometry, x: Any) -> Any:
     if geometry.padding_mode == "zeros":
         return tf.pad(x, _widths(geometry.pads))
-    mode: Any = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}[geometry.padding_mode]
+    mode: Any = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}[
+        geometry.padding_mode
+    ]
     for axis, (size, pair) in enumerate(zip(geometry.size, geometry.pads, strict=True), 1):
         x = tf.gather(x, np.pad(np.arange(size), pair, mode), axis=axis)
     return x

@@ -58,7 +58,8 @@ def _shape(given: Any) -> tuple[int, ...]:
 def _values(given: Any) -> Array:
     if not isinstance(given, list):
         raise ValueError(f"{given!r:.40} is not a list of numbers")
-    shape, level = [], [given]
+    shape: list[int] = []
+    level: list[Any] = [given]
     while level and isinstance(level[0], list):
         for row in level:
             if not isinstance(row, list) or len(row) != len(level[0]):
@@ -97,16 +98,20 @@ class Tensor(Model):
             raise ValueError("needs a shape, values or both")
         if shape is not None and values is not None:
             if values.size != prod(shape):
-                raise ValueError(f"shape {list(shape)} takes {prod(shape)} values, not {values.size}")
+                raise ValueError(
+                    f"shape {list(shape)} takes {prod(shape)} values, not {values.size}"
+                )
             if values.ndim > 1 and values.shape != shape:
-                raise ValueError(f"the values are nested as {list(values.shape)}, not {list(shape)}")
+                raise ValueError(
+                    f"the values are nested as {list(values.shape)}, not {list(shape)}"
+                )
             self.values = values.reshape(shape)
         self.layout = self.layout.upper() if self.layout else None
         return self
 
     def array(self) -> Array:
         """The values, or else something of the right shape that takes no memory."""
-        return np.broadcast_to(0.0, self.shape or ()) if self.values is None else self.values  # type: ignore[no-any-return]
+        return np.broadcast_to(0.0, self.shape or ()) if self.values is None else self.values
 
 
 def _bias(given: Any) -> Any:

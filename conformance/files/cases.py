@@ -180,7 +180,9 @@ class _Translation:
             return None
         shape = bias.array().shape
         if shape != (geometry.out_channels,):
-            raise self.error("bias", f"the bias needs shape [{geometry.out_channels}], not {[*shape]}")
+            raise self.error(
+                "bias", f"the bias needs shape [{geometry.out_channels}], not {[*shape]}"
+            )
         values: Array | None = bias.values
         return values
 

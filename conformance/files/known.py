@@ -58,7 +58,9 @@ class KnownFault(NamedTuple):
         if not any(fnmatchcase(name, p) for name in names for p in self.entry.backend):
             return False
         try:
-            return not self.entry.versions or Version(description.version or "") in self.entry.versions
+            return (
+                not self.entry.versions or Version(description.version or "") in self.entry.versions
+            )
         except InvalidVersion:
             return False
 

@@ -67,7 +67,6 @@ def read(path: Path) -> Any:
         place = Place(path, content.count(b"\n", 0, error.position) + 1)
         raise place.error(f"{error.reason}; save it as UTF-8, or as UTF-16 with a BOM") from None
     except yaml.MarkedYAMLError as error:
-        assert error.problem_mark
         message = str(error.problem)
         if error.context_mark:
             message += f" {error.context} from line {error.context_mark.line + 1}"
@@ -75,7 +74,9 @@ def read(path: Path) -> Any:
             message += "; indent with spaces, not tabs, and quote text that begins with @, ` or %"
         if "mapping values are not allowed" in message:
             message += "; check the indentation, and quote text that has a colon in it"
-        raise Place(path, error.problem_mark.line + 1).error(message) from None
+        raise Place(path, error.problem_mark.line + 1 if error.problem_mark else 1).error(
+            message
+        ) from None
 
 
 def _scalar(text: str) -> Any:

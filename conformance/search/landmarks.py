@@ -9,7 +9,7 @@ from ..data import KINDS
 from ..knobs import LEAST, Knobs
 from ..ops import OPS
 from . import networks
-from .places import EDGES, GROUPINGS, Pick, counts, populated, square, uneven
+from .places import EDGES, GROUPINGS, Count, Pick, counts, populated, square, uneven
 
 # Costs, in the units of `Geometry.work`.
 SMALL, MEDIUM, LARGE = 3e5, 2e7, 2.4e8
@@ -18,7 +18,7 @@ SMALL, MEDIUM, LARGE = 3e5, 2e7, 2.4e8
 class Landmark(NamedTuple):
     knobs: Knobs
     work: float = SMALL  # counts are halved until it costs no more...
-    keep: Collection[tuple[str, int | None]] = ()  # ...apart from these
+    keep: Collection[Count] = ()  # ...apart from these
     data: tuple[str, ...] | None = None  # by default, as many kinds as its cost allows
     repeat: int = 1
 
@@ -79,6 +79,11 @@ def _windows(op: str, pick: Pick) -> Iterator[Landmark]:
             if not OPS[op].transposed or name in ("before", "after"):
                 knobs = knobs.set("size", axis, 2 * value + pick(range(3, 7)))
             yield Landmark(knobs, keep=[("size", axis)])
+    # Every window on one axis misses the input.
+    for axis, dilation, bias in product(range(OPS[op].rank), (1, 2, 3), (False, True)):
+        knobs = _plain(op, pick, 1).turn(batch=2, bias=bias).set("size", axis, 1)
+        knobs = knobs.set("stride", axis, 2).set("dilation", axis, dilation)
+        yield Landmark(knobs.set("before", axis, 3).set("after", axis, 3))
     for kernel, stride, remainder in product((1, 2, 3, 4), (2, 3, 5), range(5)):
         if remainder < stride:
             knobs = _plain(op, pick, kernel).turn(padding=pick(("same", "same", "same_lower")))

@@ -11,6 +11,7 @@ from ..reference import Shape, spans
 
 # Chooses one of the options. Those that come first are simpler, which Hypothesis shrinks towards.
 Pick = Callable[[Sequence[Any]], Any]
+Count = tuple[str, int | None]  # a knob that counts something and, if it has one for each, the axis
 
 # Each side of the sizes at which vectors, tiles and blocks end and dispatchers switch.
 EDGES = sorted(
@@ -76,7 +77,15 @@ def degenerate(op: str, pick: Pick) -> Knobs:
     """Axes of one, empty batches, and windows that lie wholly in the padding."""
     few, pads = (1, 1, 1, 2, 3), (0, 0, 0, 1, 2, 5, 9)
     knobs = _window(
-        op, pick, size=few, kernel=few, stride=few, dilation=few, before=pads, after=pads, extra=pads
+        op,
+        pick,
+        size=few,
+        kernel=few,
+        stride=few,
+        dilation=few,
+        before=pads,
+        after=pads,
+        extra=pads,
     )
     knobs = knobs.turn(batch=pick((1, 1, 2, 2, 3, 0)), inputs=pick(few), outputs=pick(few))
     if OPS[op].rank:
@@ -147,27 +156,24 @@ def typical(op: str, pick: Pick) -> Knobs:
     return populated(op, pick, window, pick(("dense", "dense", *GROUPINGS)))
 
 
-def counts(op: str) -> list[tuple[str, int | None]]:
-    """The knobs that count something, as a name and, for those of one axis, the axis."""
+def counts(op: str) -> list[Count]:
     names = ["inputs", "outputs", "batch", *["groups"] * bool(OPS[op].rank)]
     return [*((name, None) for name in names), *(("size", axis) for axis in range(OPS[op].rank))]
 
 
-def fit(op: str, dtype: str, knobs: Knobs, work: float, keep: Collection[object] = ()) -> Geometry:
+def fit(op: str, dtype: str, knobs: Knobs, work: float, keep: Collection[Count] = ()) -> Geometry:
     """Build it, halving the largest count that is not in `keep` until it costs at most `work`."""
     while (geometry := knobs.build(op, dtype)).work > work:
-        free = [(name, None) for name in ("batch", "groups", "inputs", "outputs")]
-        sizes = [(getattr(knobs, name), name, axis) for name, axis in free]
-        sizes += [(cells, "size", axis) for axis, cells in enumerate(knobs.size)]
-        sizes = [size for size in sizes if size[1:] not in keep and size[0] > 2]
-        if not sizes:
+        free: list[Count] = [(name, None) for name in ("batch", "groups", "inputs", "outputs")]
+        free += [("size", axis) for axis in range(len(knobs.size))]
+        values = {count: knobs.get(*count) for count in free if count not in keep}
+        if max(values.values()) <= 2:
             break
         # Building is slow, so halve as often as the excess calls for before trying again.
         for _ in range(max(int(log2(geometry.work / work)), 1)):
-            sizes.sort(key=lambda size: size[0])
-            value, name, axis = sizes[-1]
-            sizes[-1] = max((value + 1) // 2, 2), name, axis
-            knobs = knobs.set(name, axis, sizes[-1][0])
+            count = max(values, key=values.__getitem__)
+            values[count] = max((values[count] + 1) // 2, 2)
+            knobs = knobs.set(*count, values[count])
     return geometry
 
 

@@ -13,7 +13,7 @@ from ..geometry import Geometry
 from ..knobs import Knobs
 from ..strategies import geometries
 from .landmarks import LARGE, MEDIUM, SMALL, Landmark, landmarks, twins
-from .places import fit
+from .places import counts, fit
 
 T = TypeVar("T")
 
@@ -95,7 +95,10 @@ def grafts(declined: Geometry, accepted: Geometry) -> Iterator[Geometry]:
     knobs, donor = Knobs.of(declined), Knobs.of(accepted)
     window = ("kernel", "stride", "dilation", "groups", "mode", "extra", "reshape", "unbatched")
     padding = ("padding", "before", "after", "bias")
+    keep = [max(counts(declined.op), key=lambda count: knobs.get(*count))]  # its point, mostly
     for names in (window, padding, ("batch",), ("inputs",), ("outputs",)):
         before, knobs = knobs, knobs.turn(**{name: getattr(donor, name) for name in names})
         if knobs != before:
-            yield fit(declined.op, declined.dtype, knobs, 2 * max(declined.work, SMALL))
+            grafted = fit(declined.op, declined.dtype, knobs, 2 * max(declined.work, SMALL), keep)
+            if grafted.work <= LARGE:
+                yield grafted

@@ -1,0 +1,72 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+HANG = "while True: pass"
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        ("ctypes.string_at(0)", "crash"),
+        ("os.abort()", "crash"),
+        ("os._exit(0)", "crash"),
+        ("time.sleep(999)", "timeout"),
+        ("raise SystemExit(0)", "error"),
+        ("raise ValueError('bad')", "error"),
+    ],
+)
+def test_one_lost_call_is_one_result_and_the_run_goes_on(run, linear, linear_cases, fault, status):
+    kernel = linear(f"if w.shape[1] == 2: {fault}")
+    done = run(linear_cases(1, 2, 3), "--backend", kernel, "--timeout", 2)
+    assert (done.status, done.statuses) == (1, ["pass", status, "pass"])
+    assert done.results[1]["case"]["weight"]["shape"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [("os.abort()", "crash"), ("time.sleep(999)", "timeout")]
+)
+def test_a_kernel_that_never_answers_is_called_only_a_few_times(
+    run, linear, tmp_path, fault, status
+):
+    kernel = linear(f"open('calls', 'a').write('.'); {fault}")
+    done = run("--backend", kernel, "--timeout", 1, "--minutes", 60)
+    assert (done.status, set(done.statuses)) == (1, {status})
+    assert len((tmp_path / "calls").read_text()) < 6
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_the_run(linear, tmp_path, how):
+    kernel = linear(
+        f"""
+        child = subprocess.Popen(["sleep", "999"])
+        with open("pids.new", "w") as file: file.write(f"{{os.getpid()}} {{child.pid}}")
+        os.rename("pids.new", "pids")
+        {HANG}
+        """,
+        top="import subprocess",
+    )
+    command = [sys.executable, "-m", "conformance", "run", "--backend", kernel, "--timeout", "999"]
+    # A shell that runs tests in the background ignores Ctrl-C, and children inherit that.
+    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=heed) as process:
+        wait_until((tmp_path / "pids").exists)
+        os.kill(process.pid, how)
+    assert process.returncode == (130 if how == signal.SIGINT else -how)
+    wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
