@@ -19,6 +19,8 @@ if not os.path.isdir(os.path.join(__path__[0], "reference")):
 
 def __getattr__(name: str) -> Any:
     # Lazy, because pytest imports this package in every project that has it installed.
+    if name in ("reference", "strategies"):
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

@@ -12,9 +12,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("known_faults", "your own files of known faults", type="paths")
     add("builtin_cases", "run the built-in cases too", type="bool", default=True)
     add("search", "run the search too", type="bool", default=True)
-    add("seed", "the seed of the supplied values and of the search", default="0")
-    add("minutes", "search for this long, in place of a fixed count")
-    add("timeout", "seconds for one call of a backend")
+    add("seed", "the seed of the supplied values and of the search", type="int", default=0)
+    add("minutes", "search for this long, in place of a fixed count", type="float", default=None)
+    add("timeout", "seconds for one call of a backend", type="float", default=None)
     add("failures", "where shrunk cases are saved", default="conformance-failures")
 
 

@@ -45,8 +45,8 @@ class Project(Recorder):
                 if not path.exists():
                     raise UsageError(f"conformance_cases names {path}, which does not exist")
             super().__init__(Gate(_settings(config)))
-        except UsageError as error:
-            raise pytest.UsageError(str(error)) from None
+        except (TypeError, ValueError) as error:  # ours, or pytest's for a setting of another type
+            raise pytest.UsageError(f"conformance: {error}") from None
         if config.args_source != pytest.Config.ArgsSource.ARGS:
             # `testpaths` need not name them. A path inside another would be collected twice.
             started = [Path(argument).resolve() for argument in config.args]
@@ -83,8 +83,8 @@ class Project(Recorder):
 
 def _settings(config: pytest.Config) -> Settings:
     def duration(name: str) -> float | None:
-        text = str(config.getini(f"conformance_{name}"))
-        return options.duration(text) if text else None
+        value = config.getini(f"conformance_{name}")
+        return None if value is None else options.duration(str(value))
 
     names: list[str] = []
     for name in config.getini("conformance_backends") or [INSTALLED]:

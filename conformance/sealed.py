@@ -21,6 +21,19 @@ _UNUSED_PLUGINS = (
 )
 
 
+def _progress_bar() -> Any:
+    from rich import console, progress  # only a terminal pays for the import
+
+    return progress.Progress(
+        progress.BarColumn(20),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description:.45}", markup=False),
+        console=console.Console(stderr=True),
+        transient=True,
+    )
+
+
 class _Command(Recorder):
     def __init__(self, gate: Gate, groups: Mapping[str, Sequence[Job]]) -> None:
         super().__init__(gate)
@@ -32,15 +45,7 @@ class _Command(Recorder):
         for label, jobs in self.groups.items():
             items += Group.from_parent(session, name=label, nodeid=label, jobs=jobs).collect()
         if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-
-            columns = (
-                BarColumn(),
-                MofNCompleteColumn(),
-                TextColumn("{task.description}", markup=False),
-            )
-            self.progress = Progress(*columns, console=Console(stderr=True), transient=True)
+            self.progress = _progress_bar()
             self.task = self.progress.add_task("", total=len(items))
             self.progress.start()
 

@@ -11,14 +11,17 @@ def test_a_kernel_may_print_and_import_its_own_reference(run, write, linear_case
     write("mine/reference.py", "def dot(x, w): return x @ w.T")
     kernel = """
         import os, reference
+        from conformance.reference import conv1d
         print("loading")
         def linear(input, weight):
             print("x" * 100_000)
             os.write(1, bytes(range(256)))
             return reference.dot(input, weight)
     """
-    done = run(linear_cases(2), "--backend", write("mine/kernel.py", kernel))
+    kernel = write("mine/kernel.py", kernel)
+    done = run(linear_cases(2), "--backend", kernel)
     assert (done.status, done.statuses) == (0, ["pass"])
+    assert run("--backend", kernel, "--op", "conv1d").status == 2
 
 
 def test_a_kernel_may_take_torch_tensors_and_resolve_same(run, write, checkout):

@@ -8,6 +8,7 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
+from .. import reference
 from ..dtypes import DTYPES, to_torch
 from ..errors import UsageError, choose, suggestion
 from ..geometry import Geometry, Operands
@@ -141,7 +142,13 @@ def load_file(path: Path) -> Kernels:
     assert spec.loader
     module = sys.modules[name] = module_from_spec(spec)
     spec.loader.exec_module(module)
-    functions = {op: getattr(module, op) for op in OPS if callable(getattr(module, op, None))}
+    functions = {
+        op: function
+        for op in OPS
+        # One imported from the reference is a helper, not a kernel.
+        if callable(function := getattr(module, op, None))
+        and function is not getattr(reference, op)
+    }
     if not functions:
         raise UsageError(f"it has no function named after an op: {', '.join(OPS)}")
     version = getattr(module, "__version__", None)
