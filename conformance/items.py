@@ -1,5 +1,6 @@
 """A gate's jobs as pytest items, and their results back out of pytest's reports."""
 
+import sys
 import traceback
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
@@ -11,6 +12,12 @@ from . import summary
 from .errors import UsageError
 from .gate import Gate, Job
 from .results import FAILING, Result
+
+
+def node_name(text: str) -> str:
+    """pytest puts ids in the environment, which takes only the locale's characters."""
+    encoding = sys.getfilesystemencoding()
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class JobItem(pytest.Item):
@@ -56,7 +63,7 @@ class Group(pytest.Collector):
             self.jobs += self.source  # pytest may collect a node twice
         except UsageError as error:
             raise self.CollectError(str(error)) from None
-        return (JobItem.from_parent(self, name=job.name, job=job) for job in self.jobs)
+        return (JobItem.from_parent(self, name=node_name(job.name), job=job) for job in self.jobs)
 
 
 class Recorder:
@@ -75,9 +82,9 @@ class Recorder:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, Any]:
         report = yield
-        if isinstance(item, JobItem) and call.when == "call":
+        if isinstance(item, JobItem) and (call.when == "call" or report.failed):
             results = item.results
-            if results is None:  # the suite itself raised, which must not pass unseen
+            if results is None or call.when != "call":  # the suite raised: that is no pass
                 results = [replace(item.job.blank, status="error", message=report.longreprtext)]
             report.conformance = [vars(result) for result in results]
         return report

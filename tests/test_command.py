@@ -68,6 +68,14 @@ def test_reports_keep_text_as_text_and_ids_apart(run, write, linear, tmp_path):
     assert tests[1].find("skipped") is not None
 
 
+def test_any_name_is_checked_in_an_ascii_locale(run, linear, linear_cases, tmp_path):
+    cases = tmp_path / linear_cases(2)
+    cases.write_bytes(cases.read_bytes().replace(b"f2", "größe".encode()))
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = run(cases, "--backend", linear(WRONG), **locale)
+    assert (done.status, done.statuses) == (1, ["fail"])
+
+
 def test_backends_describes_a_kernel_file(python, linear):
     done = python("conformance", "backends", linear(top="__version__ = '1.2'"))
     assert done.stdout.split() == ["kernel.py:", "1.2", "linear", "float32"]

@@ -83,6 +83,8 @@ def _widths(pads: Iterable[tuple[int, int]]) -> list[list[int]]:
 def _pad(geometry: Geometry, x: Any) -> Any:
     if geometry.padding_mode == "zeros":
         return tf.pad(x, _widths(geometry.pads))
+    if not geometry.valid:
+        raise NotImplementedError("the adapter pads, so TensorFlow has no chance to refuse")
     mode: Any = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}[
         geometry.padding_mode
     ]

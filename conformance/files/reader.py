@@ -72,7 +72,9 @@ def read(path: Path) -> Any:
             message += f" {error.context} from line {error.context_mark.line + 1}"
         if "cannot start any token" in message:
             message += "; indent with spaces, not tabs, and quote text that begins with @, ` or %"
-        if "mapping values are not allowed" in message:
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            message += "; the file has no-break spaces, which YAML does not count as spaces"
+        elif "mapping values are not allowed" in message:
             message += "; check the indentation, and quote text that has a colon in it"
         raise Place(path, error.problem_mark.line + 1 if error.problem_mark else 1).error(
             message
