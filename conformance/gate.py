@@ -70,13 +70,17 @@ class Gate:
             runner.close()
 
     def case_jobs(self, path: Path, label: str, built_in: bool = False) -> Iterator[Job]:
-        """Built-in cases are left out where a backend could not take them."""
+        """A backend gets no job for a built-in case that it could not take.
+
+        Nor does the reference for any such case, if there is another backend to check it.
+        """
         for case in cases.load(path):
             geometry = case.geometry
             if geometry.op not in self.settings.ops or geometry.dtype not in self.settings.dtypes:
                 continue
             for backend in self.names:
-                if not built_in or self._suits(backend, case):
+                optional = built_in or (backend == backends.REFERENCE and len(self.names) > 1)
+                if not optional or self._suits(backend, case):
                     name = f"{case.name}[{backend}-{geometry.dtype}]"
                     id = f"{label}::{name}"
                     blank = Result(id, backend, geometry.op, geometry.dtype, "", note=case.note)
