@@ -144,3 +144,31 @@ faults:
       import tensorflow as tf
       y = tf.matmul(tf.constant([[7]], "bfloat16"), tf.constant([[73]], "bfloat16"))
       assert y == 512  # the nearest to 511; it is 510
+
+  - name: tensorflow-conv3d-of-one-column-reads-past-its-input
+    backend: tensorflow
+    versions: ">=2.20,<2.22"
+    op: conv3d
+    dtype: float32
+    when: >-
+      onednn and in_channels == 1 and output[2] == 1 and output[1] > 1
+      and stride[1] == 1 and stride[2] > 1 and kernel[2] > 1
+    symptom: [values, imprecise, nan]
+    reason: With oneDNN, a strided output one column wide takes some rows from stray memory.
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 1, 3, 1, 1]), tf.ones([1, 1, 2, 1, 1])
+      y = tf.nn.conv3d(x, w, [1, 1, 1, 2, 1], "SAME")
+      assert y[0, 0, 1, 0, 0] == 1  # it is 0, or anything
+
+  - name: tensorflow-matmul-misplaces-a-batch-axis-of-one
+    backend: tensorflow
+    versions: ">=2.20,<2.22"
+    op: linear
+    when: onednn and len(input_shape) >= 4 and input_shape[-3] == 1 and prod(input_shape[:-2]) > 1
+    symptom: [values, imprecise, nan, crash]
+    reason: With oneDNN, matmul leaves rows unwritten or dies if the last batch axis is 1.
+    script: |
+      import tensorflow as tf
+      y = tf.matmul(tf.ones([6, 1, 3, 1], "bfloat16") * 2, tf.ones([1, 1], "bfloat16"))
+      assert tf.reduce_all(y == 2)

@@ -41,6 +41,7 @@ _FACTS: dict[str, Callable[[Geometry], Any]] = {
     "bias": lambda g: g.bias,
     "padding": lambda g: g.padding if isinstance(g.padding, str) else "explicit",
     "padding_mode": lambda g: g.padding_mode,
+    "input_shape": lambda g: _axes(g.input_shape),
     "size": lambda g: _axes(g.size),
     "kernel": lambda g: _axes(g.kernel),
     "span": lambda g: _axes(g.span),
@@ -52,9 +53,9 @@ _FACTS: dict[str, Callable[[Geometry], Any]] = {
     "meets_input": _meets_input,
     "output": lambda g: _axes(g.result_shape[2 : 2 + g.rank] if g.valid else [0] * g.rank),
 }
-_FUNCTIONS = {"any": np.any, "all": np.all, "min": np.min, "max": np.max, "prod": prod}
+_FUNCTIONS = {"any": np.any, "all": np.all, "min": np.min, "max": np.max, "prod": prod, "len": len}
 _SYNTAX = (
-    *(ast.Expression, ast.Load, ast.Name, ast.Constant, ast.Call, ast.Subscript),
+    *(ast.Expression, ast.Load, ast.Name, ast.Constant, ast.Call, ast.Subscript, ast.Slice),
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.USub),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.BitAnd, ast.BitOr),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
