@@ -55,7 +55,9 @@ class Caller:
         earlier, self.last_output = self.last_output, np.empty(0)
         earlier_bytes, start = earlier.tobytes(), perf_counter()
         try:
-            output = from_tensor(self.backend.call(geometry, Operands(x, w, b)))
+            # The data holds NaNs on purpose, and a user's pytest may turn warnings into errors.
+            with np.errstate(all="ignore"):
+                output = from_tensor(self.backend.call(geometry, Operands(x, w, b)))
         except NotImplementedError as error:
             return Reply(symptom="unsupported", message=str(error) or "NotImplementedError")
         except (Exception, SystemExit) as error:

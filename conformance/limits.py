@@ -11,7 +11,7 @@ from .geometry import Geometry
 # Independent roundings of a sum of n terms stay below this many times sqrt(n) * u * S.
 RANDOM_WALK = 2
 # Winograd F(6x6, 3x3), the least accurate transform in use, has a root mean square error of
-# about 25 u * scale and reached 61. Operands cut to 16 bits have 120 to 500.
+# about 25 u * scale and reached 61. Operands cut to 16 bits have about 150.
 TRANSFORM_RMS = 80
 # The error of a transform gathers at the edge of its tile: it reached 10 times that limit.
 TRANSFORM_PEAK = 24

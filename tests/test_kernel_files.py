@@ -89,6 +89,7 @@ def test_the_c_example_conforms(run, checkout):
     assert done.results[-1]["checks"] > 10_000
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_one_call_checks_a_function_and_leaves_no_files(tmp_path, monkeypatch):
     def linear(x, w, b):
         return reference.linear(x, w, b).astype(np.float32)
