@@ -17,7 +17,7 @@ from .places import counts, fit
 
 T = TypeVar("T")
 
-EXAMPLES = 550
+EXAMPLES = 800
 # Between them these show a misplaced term and lost precision, so every layer gets both.
 _ALWAYS = ("integers", "sparse")
 
