@@ -166,8 +166,8 @@ faults:
     versions: ">=2.20,<2.22"
     op: linear
     when: onednn and len(input_shape) >= 4 and input_shape[-3] == 1 and prod(input_shape[:-2]) > 1
-    symptom: [values, imprecise, nan, crash]
-    reason: With oneDNN, matmul leaves rows unwritten or dies if the last batch axis is 1.
+    symptom: [values, imprecise, nan, arguments, overwritten, crash]
+    reason: With oneDNN, matmul writes rows to stray memory if the last batch axis is 1.
     script: |
       import tensorflow as tf
       y = tf.matmul(tf.ones([6, 1, 3, 1], "bfloat16") * 2, tf.ones([1, 1], "bfloat16"))

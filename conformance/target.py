@@ -50,6 +50,8 @@ class Target:
                     outcome.known.append(fault)
                 else:
                     outcome.failures.append(check)
+        if any("crash" in fault.entry.symptom for fault in predicted):
+            self.restart()  # it may have damaged memory, and a later case would get the blame
         return outcome
 
     def restart(self) -> None:

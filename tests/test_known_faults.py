@@ -46,6 +46,14 @@ def test_it_covers_no_other_case_symptom_or_version(gate):
     assert gate(FAULT, version="2.0").statuses == ["fail", "pass"]
 
 
+def test_damage_from_a_known_crash_does_not_reach_the_next_case(run, write, linear, linear_cases):
+    damage = "if w.shape[1] == 2: damaged.append(1)\nelif damaged: y = y + 1"
+    kernel = linear(damage, top="damaged = []; __version__ = '1'")
+    ledger = write("known.yaml", LEDGER.replace("values", "crash"))
+    assert run(linear_cases(2, 3), "--backend", kernel).statuses == ["pass", "fail"]
+    assert run(linear_cases(2, 3), "--backend", kernel, "--known", ledger).statuses == ["pass"] * 2
+
+
 def test_an_entry_that_no_longer_fires_is_reported_and_fails_nothing(gate):
     done = gate("")
     assert done.status == 0
