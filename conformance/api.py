@@ -15,7 +15,7 @@ from .errors import UsageError, choose, suggestion
 from .geometry import Geometry, Operands
 from .layout import Layouts
 from .ops import OPS
-from .reference import GeometryError
+from .reference import check_bias
 from .verdict import Expectation
 
 
@@ -108,10 +108,10 @@ def assert_conforms(
     if isinstance(parameters.get("padding"), str):
         parameters["padding"] = parameters["padding"].lower()
     geometry = Geometry(described.name, x.shape, w.shape, b is not None, dtype, **parameters)
-    channels = geometry.result_shape and geometry.out_channels
-    if b is not None and b.shape != (channels,):
-        raise GeometryError("bias", f"the bias needs shape [{channels}], not {list(b.shape)}")
-    if y.ndim == len(geometry.result_shape):
+    shape = geometry.result_shape  # which raises for an impossible layer
+    if b is not None:
+        check_bias(b.shape, geometry.out_channels)
+    if y.ndim == len(shape):
         y = layouts.read_output(y)
     verdict = Expectation(geometry, Operands(x, w, b)).judge(y)
     if verdict.symptom:

@@ -96,7 +96,7 @@ def backends(arguments: Namespace) -> int:
             if name.endswith(".py") or (
                 name in registry.BUILT_IN and not registry.how_to_install(name)
             ):
-                source = name if name in registry.BUILT_IN else str(Path(name).absolute())
+                source = registry.source_of(name, Path())
                 runners[name] = stack.enter_context(closing(ProcessRunner(source)))
                 runners[name].start()
         for name in names:

@@ -58,8 +58,8 @@ class Gate:
         for name in self.names:
             if name not in self.runners and name != backends.REFERENCE:
                 backends.check_name(name, settings.folder)
-                source = name if name in backends.BUILT_IN else (settings.folder / name).absolute()
-                self.runners[name] = ProcessRunner(str(source), settings.timeout)
+                source = backends.source_of(name, settings.folder)
+                self.runners[name] = ProcessRunner(source, settings.timeout)
         self.ledger = known.load(settings.known_faults)
         self.examiners: dict[str, Examiner] = {}
         self.searches_left = 0

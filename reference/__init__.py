@@ -19,6 +19,7 @@ from .geometry import (
     PerAxis,
     Plan,
     Shape,
+    check_bias,
     flatten_linear_shape,
     linear_shape,
     padding_pairs,
@@ -36,6 +37,7 @@ __all__ = [
     "PerAxis",
     "Plan",
     "Shape",
+    "check_bias",
     "conv1d",
     "conv2d",
     "conv3d",
@@ -64,8 +66,7 @@ def _add_bias(y: Array, bias: ArrayLike | None, spatial_axes: int = 0) -> Array:
     if bias is None:
         return np.asarray(y, order="C")
     b, outputs = _float64(bias), y.shape[-1 - spatial_axes]
-    if b.shape != (outputs,):
-        raise GeometryError("bias", f"the bias needs shape [{outputs}], not {list(b.shape)}")
+    check_bias(b.shape, outputs)
     return y + b.reshape(outputs, *(1,) * spatial_axes)
 
 

@@ -148,6 +148,10 @@ def _check_padding_mode(mode: str, pairs: Pairs, size: Shape) -> None:
             _require(max(pair) <= most, "padding", too_deep)
 
 
+def check_bias(b: Shape, outputs: int) -> None:
+    _require(b == (outputs,), "bias", f"the bias needs shape [{outputs}], not {list(b)}")
+
+
 def linear_shape(x: Shape, w: Shape) -> Shape:
     _require(len(x) >= 1, "input", "the input needs at least one axis")
     _require(len(w) == 2, "weight", f"the weight needs 2 axes, not {len(w)}")

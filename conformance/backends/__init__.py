@@ -101,6 +101,11 @@ def check_name(name: str, folder: Path) -> None:
         raise UsageError(f"{name!r} is neither a backend nor a .py file; {choices}")
 
 
+def source_of(name: str, folder: Path) -> str:
+    """What `load` takes, in any working directory."""
+    return name if name in BUILT_IN else str((folder / name).absolute())
+
+
 def load(source: str) -> Backend:
     """`source` is a built-in name or the path of a kernel file."""
     if source not in BUILT_IN:

@@ -16,7 +16,7 @@ from ..errors import UsageError
 from ..geometry import Geometry
 from ..layout import Layouts, data_axes, relayout, weight_axes
 from ..ops import OPS, PARAMETERS
-from ..reference import GeometryError
+from ..reference import GeometryError, check_bias
 from .case_model import MAX_ELEMENTS, CaseModel, Tensor
 from .reader import Mapping, Place
 from .validation import read_entries, validate
@@ -178,11 +178,8 @@ class _Translation:
         bias = self.model.bias
         if not isinstance(bias, Tensor):
             return None
-        shape = bias.array().shape
-        if shape != (geometry.out_channels,):
-            raise self.error(
-                "bias", f"the bias needs shape [{geometry.out_channels}], not {[*shape]}"
-            )
+        with self.blaming("bias"):
+            check_bias(bias.array().shape, geometry.out_channels)
         values: Array | None = bias.values
         return values
 
