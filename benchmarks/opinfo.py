@@ -12,9 +12,9 @@ import torch.nn.functional as F
 from torch.testing._internal.common_methods_invocations import op_db
 
 from conformance.backends.kernel import Kernels
-from conformance.dtypes import from_tensor, to_torch
-from conformance.geometry import Geometry, Operands
-from conformance.ops import OPS
+from conformance.layers.dtypes import from_tensor, to_torch
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.ops import OPS
 
 from .mutation import SETS
 

@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import assert_conforms, check_kernel
-    from .backends.kernel import kernel
+    from conformance.api import assert_conforms, check_kernel
+    from conformance.backends.kernel import kernel
 
 __all__ = ["assert_conforms", "check_kernel", "kernel"]
 

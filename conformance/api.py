@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from .backends.kernel import Kernels
-from .dtypes import DTYPES, from_tensor
-from .errors import UsageError, choose, suggestion
-from .geometry import Geometry, Operands
-from .layout import Layouts
-from .ops import OPS
-from .reference import check_bias
-from .verdict import Expectation
+from conformance.backends.kernel import Kernels
+from conformance.errors import UsageError, choose, suggestion
+from conformance.layers.dtypes import DTYPES, from_tensor
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.layout import Layouts
+from conformance.layers.ops import OPS
+from conformance.reference import check_bias
+from conformance.verdicts.verdict import Expectation
 
 
 def check_kernel(
@@ -36,10 +36,11 @@ def check_kernel(
     """
     __tracebackhide__ = True
     # Imported here, so that `assert_conforms` does not wait for Hypothesis and the file readers.
-    from . import options, summary
-    from .gate import Gate, Settings
-    from .results import FAILING, exit_status
-    from .runner import LocalRunner, Runner
+    from conformance.calls.runner import LocalRunner, Runner
+    from conformance.reports import summary
+    from conformance.reports.results import FAILING, exit_status
+    from conformance.runs import options
+    from conformance.runs.gate import Gate, Settings
 
     runners: dict[str, Runner] = {}
     if callable(kernel):

@@ -5,9 +5,12 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
-from .errors import UsageError
+from conformance.errors import UsageError
+
+_INPUT_SHAPE = "[NAME=]1,3,224,224[:DTYPE]; one for each input whose shape is dynamic"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -49,6 +52,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     listing = commands.add_parser("backends", help="each backend, and what it supports")
     listing.add_argument("names", nargs="*", metavar="NAME|FILE.py", help="by default all built in")
+    add = commands.add_parser("explain", help="how a case's output comes about").add_argument
+    add("file", type=Path, metavar="FILE", help="a case file")
+    add("name", nargs="?", metavar="NAME", help="the case (default: the first)")
+    add("--at", metavar="INDEX", help="the output element, as in 0,0,2,3")
+    add("--seed", default="0", metavar="N", help="for supplied values (default: 0)")
+    add("-o", "--output", type=Path, metavar="FILE.gif", help="animate it")
+    add = commands.add_parser("harvest", help="a model's layers as a case file").add_argument
+    add("model", metavar="MODEL", help="FILE.keras, FILE.onnx or file.py:function")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the case file to write")
+    add("--input-shape", action="append", metavar="SHAPE", help=_INPUT_SHAPE)
+    add("--force", action="store_true", help="replace FILE if it exists")
+    add = commands.add_parser("compare", help="where a port departs from its original").add_argument
+    add("original", metavar="ORIGINAL", help="FILE.keras, FILE.onnx or file.py:function")
+    add("port", metavar="PORT", help="the same")
+    add("--input-shape", action="append", metavar="SHAPE", help=_INPUT_SHAPE)
+    add("--seed", default="0", metavar="N", help="for the input (default: 0)")
     commands.add_parser("schema", help="print the JSON Schema of case files")
     return parser
 
@@ -63,12 +82,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The reference shares the cores with the backend, where a second thread only spins.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     gc.disable()
-    from . import commands
+    command = import_module(f"conformance.commands.{arguments.command}")
 
     gc.freeze()  # what the imports made is never garbage, and is slow to scan again and again
     gc.enable()
     try:
-        status: int = getattr(commands, arguments.command)(arguments)
+        status: int = command.main(arguments)
     except UsageError as error:
         print(f"conformance: {error}", file=sys.stderr)
         return 2

@@ -20,6 +20,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getini("conformance_cases") or config.getini("conformance_backends"):
-        from .project import Project
+        from conformance.runs.project import Project
 
         config.pluginmanager.register(Project(config), "conformance-project")

@@ -5,14 +5,14 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from .case import Case
-from .data import KINDS, supply
-from .dtypes import DTYPES
-from .errors import choose
-from .geometry import Geometry, Operands
-from .ops import OPS
-from .search.landmarks import SMALL
-from .search.places import anywhere
+from conformance.errors import choose
+from conformance.layers.case import Case
+from conformance.layers.data import KINDS, supply
+from conformance.layers.dtypes import DTYPES
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.ops import OPS
+from conformance.search.landmarks import SMALL
+from conformance.search.places import anywhere
 
 __all__ = ["Geometry", "Operands", "geometries", "operands"]
 

@@ -8,15 +8,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.case import Case
-from conformance.checking import check_expected
-from conformance.data import supply
-from conformance.dtypes import DTYPES
 from conformance.errors import UsageError
 from conformance.files import cases, writer
 from conformance.files.case_model import json_schema
-from conformance.ops import OPS
+from conformance.layers.case import Case
+from conformance.layers.data import supply
+from conformance.layers.dtypes import DTYPES
+from conformance.layers.ops import OPS
 from conformance.strategies import geometries, operands
+from conformance.verdicts.checking import check_expected
 
 CLEAN = """\
 cases:

@@ -4,8 +4,8 @@ import pytest
 
 from conformance.errors import UsageError
 from conformance.files import known
-from conformance.geometry import Geometry
-from conformance.predicate import Predicate
+from conformance.files.predicate import Predicate
+from conformance.layers.geometry import Geometry
 
 LEDGER = """\
 faults:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance import reference
-from conformance.ops import OPS
+from conformance.layers.ops import OPS
 from conformance.strategies import geometries, operands
 
 CONVOLUTIONS = [op for op in OPS if OPS[op].rank]

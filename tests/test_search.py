@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 
 from conformance.backends import everything
-from conformance.data import KINDS, kinds_of
-from conformance.geometry import Geometry
-from conformance.ops import OPS
+from conformance.layers.data import KINDS, kinds_of
+from conformance.layers.geometry import Geometry
+from conformance.layers.ops import OPS
 from conformance.search.plan import Plan, grafts
 from conformance.strategies import geometries
 

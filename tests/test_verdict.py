@@ -4,7 +4,7 @@ import pytest
 from benchmarks.kernels import sound
 from benchmarks.kernels.parts import cut
 from conformance import assert_conforms, reference
-from conformance.dtypes import DTYPES, round_to
+from conformance.layers.dtypes import DTYPES, round_to
 
 
 def normal(*shapes, dtype="float32"):

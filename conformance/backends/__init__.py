@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import UsageError, suggestion
-from ..geometry import Geometry, Operands
-from ..layout import Layouts
-from ..ops import OPS
+from conformance.errors import UsageError, suggestion
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.layout import Layouts
+from conformance.layers.ops import OPS
 
 REFERENCE = "reference"
 DEFAULTS = ("torch", "tensorflow")
@@ -109,7 +109,7 @@ def source_of(name: str, folder: Path) -> str:
 def load(source: str) -> Backend:
     """`source` is a built-in name or the path of a kernel file."""
     if source not in BUILT_IN:
-        from .kernel import load_file  # which imports this module
+        from conformance.backends.kernel import load_file  # which imports this module
 
         return load_file(Path(source))
     module, _, variant = source.partition(":")

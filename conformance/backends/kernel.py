@@ -8,13 +8,13 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from .. import reference
-from ..dtypes import DTYPES, to_torch
-from ..errors import UsageError, choose, suggestion
-from ..geometry import Geometry, Operands
-from ..layout import Layouts, data_axes, permutation, weight_axes
-from ..ops import OPS, PARAMETERS, Op
-from . import Backend, Description
+from conformance import reference
+from conformance.backends import Backend, Description
+from conformance.errors import UsageError, choose, suggestion
+from conformance.layers.dtypes import DTYPES, to_torch
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.layout import Layouts, data_axes, permutation, weight_axes
+from conformance.layers.ops import OPS, PARAMETERS, Op
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ..dtypes import DTYPES
-from ..geometry import Geometry, Operands
-from ..layout import Layouts, spatial_axes
-from ..ops import OPS
-from . import Backend, Description, everything
+from conformance.backends import Backend, Description, everything
+from conformance.layers.dtypes import DTYPES
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.layout import Layouts, spatial_axes
+from conformance.layers.ops import OPS
 
 NOTES = (
     "tf.pad applies explicit padding in 1-D and 3-D, and tf.gather the padding modes.",

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from ..dtypes import DTYPES, to_torch
-from ..geometry import Geometry, Operands
-from ..layout import Layouts, spatial_axes
-from ..ops import OPS
-from . import Backend, Description, everything
+from conformance.backends import Backend, Description, everything
+from conformance.layers.dtypes import DTYPES, to_torch
+from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.layout import Layouts, spatial_axes
+from conformance.layers.ops import OPS
 
 NOTES = (
     "F.pad applies uneven padding, a strided `same` and the padding modes.",

@@ -7,12 +7,21 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, WithJsonSchema, model_validator
 
-from ..data import KINDS
-from ..dtypes import DTYPES, Array
-from ..errors import choose
-from ..ops import OPS
-from ..reference import PADDING_MODES, PADDING_NAMES
-from .validation import FORMAT, Model, Schema, field, list_of, word, word_form, words
+from conformance.errors import choose
+from conformance.files.validation import (
+    FORMAT,
+    Model,
+    Schema,
+    field,
+    list_of,
+    word,
+    word_form,
+    words,
+)
+from conformance.layers.data import KINDS
+from conformance.layers.dtypes import DTYPES, Array
+from conformance.layers.ops import OPS
+from conformance.reference import PADDING_MODES, PADDING_NAMES
 
 MAX_ELEMENTS = 2**28
 MAX_AXES = 16

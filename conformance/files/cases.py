@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case
-from ..dtypes import Array, round_to
-from ..errors import UsageError
-from ..geometry import Geometry
-from ..layout import Layouts, data_axes, relayout, weight_axes
-from ..ops import OPS, PARAMETERS
-from ..reference import GeometryError, check_bias
-from .case_model import MAX_ELEMENTS, CaseModel, Tensor
-from .reader import Mapping, Place
-from .validation import read_entries, validate
+from conformance.errors import UsageError
+from conformance.files.case_model import MAX_ELEMENTS, CaseModel, Tensor
+from conformance.files.reader import Mapping, Place
+from conformance.files.validation import read_entries, validate
+from conformance.layers.case import Case
+from conformance.layers.dtypes import Array, round_to
+from conformance.layers.geometry import Geometry
+from conformance.layers.layout import Layouts, data_axes, relayout, weight_axes
+from conformance.layers.ops import OPS, PARAMETERS
+from conformance.reference import GeometryError, check_bias
 
 MAX_CASES = 100_000  # in a file, once matrices and dtypes are multiplied out
 SUFFIXES = (".yaml", ".yml")

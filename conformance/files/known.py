@@ -9,14 +9,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from pydantic import Field, PlainValidator
 
-from ..backends import Description
-from ..dtypes import DTYPES
-from ..geometry import Geometry
-from ..ops import OPS
-from ..predicate import Predicate
-from ..verdict import SYMPTOMS, Verdict
-from .reader import Place
-from .validation import Model, read_entries, validate, words
+from conformance.backends import Description
+from conformance.files.predicate import Predicate
+from conformance.files.reader import Place
+from conformance.files.validation import Model, read_entries, validate, words
+from conformance.layers.dtypes import DTYPES
+from conformance.layers.geometry import Geometry
+from conformance.layers.ops import OPS
+from conformance.verdicts.verdict import SYMPTOMS, Verdict
 
 SHIPPED = Path(__file__).parent.parent / "known-faults.yaml"
 

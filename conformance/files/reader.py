@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..errors import UsageError
+from conformance.errors import UsageError
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 32

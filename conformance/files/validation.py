@@ -14,8 +14,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from ..errors import choose, suggestion
-from .reader import Mapping, Place, read
+from conformance.errors import choose, suggestion
+from conformance.files.reader import Mapping, Place, read
 
 FORMAT = 1
 Schema = dict[str, Any]

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..case import Case
-from ..dtypes import Array
-from .validation import FORMAT
+from conformance.files.validation import FORMAT
+from conformance.layers.case import Case
+from conformance.layers.dtypes import Array
 
 
 def as_entry(case: Case) -> dict[str, Any]:

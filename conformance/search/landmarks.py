@@ -5,11 +5,20 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from ..data import KINDS
-from ..knobs import LEAST, Knobs
-from ..ops import OPS
-from . import networks
-from .places import EDGES, GROUPINGS, Count, Pick, counts, populated, square, uneven
+from conformance.layers.data import KINDS
+from conformance.layers.knobs import LEAST, Knobs
+from conformance.layers.ops import OPS
+from conformance.search import networks
+from conformance.search.places import (
+    EDGES,
+    GROUPINGS,
+    Count,
+    Pick,
+    counts,
+    populated,
+    square,
+    uneven,
+)
 
 # Costs, in the units of `Geometry.work`.
 SMALL, MEDIUM, LARGE = 3e5, 2e7, 2.4e8

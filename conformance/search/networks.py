@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..knobs import Knobs
-from ..reference import PerAxis, Shape, per_axis
+from conformance.layers.knobs import Knobs
+from conformance.reference import PerAxis, Shape, per_axis
 
 
 class Layer(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from math import log2
 from typing import Any
 
-from ..geometry import Geometry
-from ..knobs import Knobs
-from ..ops import OPS
-from ..reference import Shape, spans
+from conformance.layers.geometry import Geometry
+from conformance.layers.knobs import Knobs
+from conformance.layers.ops import OPS
+from conformance.reference import Shape, spans
 
 # Chooses one of the options. Those that come first are simpler, which Hypothesis shrinks towards.
 Pick = Callable[[Sequence[Any]], Any]

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import hypothesis
 
-from ..case import Case
-from ..data import KINDS
-from ..geometry import Geometry
-from ..knobs import Knobs
-from ..strategies import geometries
-from .landmarks import LARGE, MEDIUM, SMALL, Landmark, landmarks, twins
-from .places import counts, fit
+from conformance.layers.case import Case
+from conformance.layers.data import KINDS
+from conformance.layers.geometry import Geometry
+from conformance.layers.knobs import Knobs
+from conformance.search.landmarks import LARGE, MEDIUM, SMALL, Landmark, landmarks, twins
+from conformance.search.places import counts, fit
+from conformance.strategies import geometries
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""Calls a backend, in a process of its own."""

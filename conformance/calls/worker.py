@@ -1,0 +1,36 @@
+"""The process that a backend lives in. `runner` holds the other end of its socket."""
+
+import faulthandler
+import os
+import pickle
+import resource
+import socket
+
+from conformance import backends
+from conformance.calls.caller import Caller, describe
+from conformance.errors import UsageError
+
+
+def serve(source: str, descriptor: int) -> None:
+    faulthandler.enable(all_threads=False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash is a result, not a core file
+    channel = socket.socket(fileno=descriptor)
+    channel.set_inheritable(False)
+    # A child that kept the socket open would make a crash here look like a hang.
+    os.register_at_fork(after_in_child=lambda: os.dup2(0, descriptor, inheritable=False))
+    incoming = channel.makefile("rb")
+
+    def send(message: object) -> None:
+        channel.sendall(pickle.dumps(message, protocol=5))
+
+    try:
+        backend = backends.load(source)
+    except (Exception, SystemExit) as error:
+        send(str(error) if isinstance(error, UsageError) else describe(error))
+        return
+    send(backend.description)
+    call = Caller(backend)
+    while incoming.peek(1):
+        geometry, calls = pickle.load(incoming)
+        for operands in calls:
+            send(call(geometry, operands))

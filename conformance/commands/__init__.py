@@ -1,0 +1,1 @@
+"""A module for each subcommand. Its `main` takes the arguments and returns the exit status."""

@@ -1,0 +1,1 @@
+"""A layer, its layouts, and the values that are supplied for it."""

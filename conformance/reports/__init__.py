@@ -1,0 +1,1 @@
+"""What a run says: as text, as JSON and as a page."""

@@ -1,0 +1,1 @@
+"""A run as pytest items, for the command and for the plugin."""

@@ -1,0 +1,1 @@
+"""Judges what a backend returned."""
