@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,14 @@ import numpy as np
 
 from conformance.backends.kernel import Kernels
 from conformance.errors import UsageError, choose, suggestion
-from conformance.layers.dtypes import DTYPES, from_tensor
+from conformance.layers.dtypes import DTYPES, Array, from_tensor
 from conformance.layers.geometry import Geometry, Operands
 from conformance.layers.layout import Layouts
 from conformance.layers.ops import OPS
 from conformance.reference import check_bias
-from conformance.verdicts.verdict import Expectation
+from conformance.verdicts.verdict import Expectation, Verdict
+
+_YOUR_KERNEL = "your_kernel.py"  # in a replay command, where no file is known
 
 
 def check_kernel(
@@ -39,8 +40,9 @@ def check_kernel(
     from conformance.calls.runner import LocalRunner, Runner
     from conformance.reports import summary
     from conformance.reports.results import FAILING, exit_status
-    from conformance.runs import options
-    from conformance.runs.gate import Gate, Settings
+    from conformance.runs.gate import Gate
+    from conformance.runs.settings import Settings, duration
+    from conformance.runs.settings import seed as whole
 
     runners: dict[str, Runner] = {}
     if callable(kernel):
@@ -54,18 +56,18 @@ def check_kernel(
     settings = Settings(
         [name],
         ops=[choose("op", op, OPS)] if op else list(OPS),
-        seed=options.seed(str(seed)),
-        minutes=None if minutes is None else options.duration(str(minutes)),
+        seed=whole(str(seed)),
+        minutes=None if minutes is None else duration(str(minutes)),
         failures=None if failures is None else Path(failures),
         stop_early=minutes is None,
     )
     results = []
     with closing(Gate(settings, runners)) as gate:
-        for job in [
-            *chain.from_iterable(j for _, j in gate.built_in_groups()),
-            *gate.search_jobs(),
-        ]:
-            results += (latest := job.run())
+        jobs = [job for _, group in gate.built_in_groups() for job in group]
+        jobs += gate.search_jobs()
+        gate.expect(jobs)
+        for job in jobs:
+            results += (latest := gate.run(job))
             if settings.stop_early and any(result.status in FAILING for result in latest):
                 break
     if status := exit_status(results):
@@ -114,6 +116,21 @@ def assert_conforms(
         check_bias(b.shape, geometry.out_channels)
     if y.ndim == len(shape):
         y = layouts.read_output(y)
-    verdict = Expectation(geometry, Operands(x, w, b)).judge(y)
+    operands = Operands(x, w, b)
+    verdict = Expectation(geometry, operands).judge(y)
     if verdict.symptom:
-        raise AssertionError(f"{geometry}\n{verdict.message}")
+        raise AssertionError(_message(geometry, operands, y, verdict))
+
+
+def _message(geometry: Geometry, operands: Operands, y: Array, verdict: Verdict) -> str:
+    # Imported here, so that a passing call pays nothing for it.
+    from conformance.findings.causes import diagnose
+    from conformance.findings.evidence import Evidence
+    from conformance.findings.finding import Finding
+    from conformance.layers.case import Case
+    from conformance.verdicts.checking import Check
+
+    finding = Finding([Case(geometry, "asserted", "", *operands)], Check("", verdict), set())
+    if verdict.symptom != "dtype" and y.dtype == operands.input.dtype:
+        finding.diagnosis = diagnose(Evidence(geometry, *operands, y))
+    return finding.report(_YOUR_KERNEL)

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -43,12 +44,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-known", action="store_true", help="report known faults as the failures they are")
     add("--json", type=Path, metavar="FILE", help="write the results as JSON")
     add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
+    add("--html", type=Path, metavar="FILE", help="write the results as one page")
+    add("-n", default="1", metavar="N", help="workers on this machine, or `auto`")
+    add("--shard", default="1/1", metavar="I/N", help="run the Ith of N shares, from 1")
     add(
         "--failures",
         type=Path,
         default="conformance-failures",
         metavar="DIR",
-        help="where shrunk cases are saved (default: %(default)s)",
+        help="where shrunk cases and scripts are saved (default: %(default)s)",
     )
     listing = commands.add_parser("backends", help="each backend, and what it supports")
     listing.add_argument("names", nargs="*", metavar="NAME|FILE.py", help="by default all built in")
@@ -86,6 +90,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     gc.freeze()  # what the imports made is never garbage, and is slow to scan again and again
     gc.enable()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status: int = command.main(arguments)
     except UsageError as error:
@@ -94,4 +100,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("conformance: interrupted", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     return status

@@ -49,7 +49,7 @@ def operands(geometry: Geometry, kinds: Iterable[str] = KINDS) -> st.SearchStrat
     """An input, a weight and a bias or None, of one of these kinds of data."""
 
     def make(kind: str, seed: int) -> Operands:
-        return next(supply(Case(geometry, data=(kind,)), seed))[1]
+        return next(supply(Case(geometry, data=(kind,)), seed)).operands
 
     chosen = [choose("kind of data", kind, KINDS) for kind in kinds]
     return st.builds(make, st.sampled_from(chosen), st.integers(0, 2**32 - 1))

@@ -1,86 +1,90 @@
 """Convolution and its transpose over any number of spatial axes."""
 
-from collections.abc import Iterator
-from itertools import product
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from .geometry import Plan, Shape
+from .windows import BLOCK, Array, blocks, columns, grouped, pad, windows
 
-Array = NDArray[np.float64]
-
-_NUMPY_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
-_BLOCK = 2**18  # window cells copied at a time, so that memory does not grow with the kernel
+_FEW_FILTERS = 8  # in a group; with no more, copying windows takes longer than multiplying them
 
 
 def convolve(x: Array, w: Array, plan: Plan) -> Array:
     """Each output is a window of the padded input, multiplied by a filter and summed."""
-    if not len(x):
-        return np.zeros(plan.output)
-    windows = _windows(_pad(x, plan), plan)
     filters = w.reshape(plan.groups, len(w) // plan.groups, -1)
-    y = np.empty(plan.output)
-    for block in _blocks(windows, w):
-        y[block] = (filters @ _columns(windows[block], plan.groups)).reshape(y[block].shape)
-    return y
+    size = plan.output[2:]
+    y = np.empty((len(x), *filters.shape[:2], prod(size)))
+    if _rows_are_worth_sharing(x, w, plan):
+        _convolve_by_rows(x, w, plan, y)
+    else:
+        for block, matrices in columns(x, w.shape, size, plan):
+            np.matmul(filters[block[1]], matrices, out=y[block])
+    return y.reshape(plan.output)
+
+
+def _rows_are_worth_sharing(x: Array, w: Array, plan: Plan) -> bool:
+    overlap = plan.dilation[0] == 1 and plan.stride[0] < w.shape[2]
+    row = prod(plan.output[3:])
+    fits = w[0, :, 0].size * row * (x.shape[2] + sum(plan.padding[0])) <= 4 * BLOCK
+    return overlap and row >= 12 and len(w) // plan.groups <= _FEW_FILTERS and fits
+
+
+def _convolve_by_rows(x: Array, w: Array, plan: Plan, y: Array) -> None:
+    """Copies the windows of each input row once, for all the output rows that read it."""
+    x, (height, *kernel), (rows, *size) = grouped(x, plan.groups), w.shape[2:], plan.output[2:]
+    filters = w.swapaxes(1, 2).reshape(plan.groups, 1, len(w) // plan.groups, -1)
+    for part in blocks(x.shape[:2], BLOCK // (prod(x.shape[2:]) * prod(kernel))):
+        padded = pad(x[part], plan.padding, plan.padding_mode)
+        strips = windows(padded, 4, (*kernel,), (*size,), plan.stride[1:], plan.dilation[1:])
+        strips = np.ascontiguousarray(strips.swapaxes(2, 3))  # [N, group, row, channel, ...]
+        stacks = windows(strips, 2, (height,), (rows,), plan.stride[:1], (1,)).swapaxes(2, 3)
+        matrices = stacks.reshape(*stacks.shape[:3], -1, prod(size))
+        out = y[part].reshape(*stacks.shape[:2], -1, rows, prod(size)).swapaxes(2, 3)
+        np.matmul(filters[part[1]], matrices, out=out)
 
 
 def convolve_transposed(x: Array, w: Array, plan: Plan) -> Array:
-    """Each input, multiplied by a filter, is added into a window of the uncropped output."""
-    if not len(x):
-        return np.zeros(plan.output)
-    y, cropped = _with_border(plan.output, plan)
-    addresses = _windows(np.arange(y.size).reshape(y.shape), plan)
-    addresses = addresses[:, :, *(slice(size) for size in x.shape[2:])]
+    """Each input, multiplied by a filter, is added into a window of the output."""
+    y = np.zeros(plan.output)
+    x, outputs = grouped(x, plan.groups), grouped(y, plan.groups)
     filters = w.reshape(plan.groups, len(w) // plan.groups, -1).swapaxes(1, 2)
-    for block in _blocks(addresses, w):
-        products = filters @ x[block].reshape(len(x[block]), plan.groups, filters.shape[2], -1)
-        np.add.at(y.reshape(-1), _columns(addresses[block], plan.groups).ravel(), products.ravel())
-    return cropped
+    room = max(BLOCK // w[0].size, min(x.shape[2], 256))
+    for samples, groups, *positions in blocks((*x.shape[:2], *x.shape[3:]), room):
+        part = x[samples, groups, :, *positions]
+        multiply = np.multiply if x.shape[2] == 1 else np.matmul  # which is slow on one term
+        products = multiply(filters[groups], part.reshape(*part.shape[:3], -1))
+        sums = products.reshape(*part.shape[:2], *w.shape[1:], *part.shape[3:])
+        for axis in reversed(range(len(positions))):
+            sums = _overlap_add(sums, 3 + axis, plan.stride[axis], plan.dilation[axis], axis)
+        axes = zip(positions, plan.stride, plan.padding, strict=True)
+        corner = tuple(cut.start * step - before for cut, step, (before, _) in axes)
+        _add_at(outputs[samples, groups], sums, corner)
+    return y
 
 
-def _with_border(shape: Shape, plan: Plan) -> tuple[Array, Array]:
-    """Zeros of `shape` plus the padding, and a view of the part inside the padding."""
-    axes = list(zip(shape[2:], plan.padding, strict=True))
-    whole = np.zeros((*shape[:2], *[before + n + after for n, (before, after) in axes]))
-    return whole, whole[:, :, *[slice(before, before + n) for n, (before, _) in axes]]
+def _overlap_add(terms: Array, tap: int, stride: int, dilation: int, axis: int) -> Array:
+    """Sums the axis `tap` and the position axis that goes with it into one axis of cells."""
+    position = tap + 1 + axis
+    terms = terms.transpose(
+        *range(tap), *range(tap + 1, position), tap, *range(position, terms.ndim)
+    )
+    first = position - 1
+    taps, positions = terms.shape[first : first + 2]
+    cells = (positions - 1) * stride + (taps - 1) * dilation + 1
+    sums = np.zeros((*terms.shape[:first], cells, *terms.shape[first + 2 :]))
+    targets = windows(sums, first, (taps,), (positions,), (stride,), (dilation,))
+    shorter = first + (positions < taps)  # no two cells along the other one coincide
+    for target, term in zip(targets.swapaxes(0, shorter), terms.swapaxes(0, shorter), strict=True):
+        target += term
+    return sums
 
 
-def _pad(x: Array, plan: Plan) -> Array:
-    if not any(map(any, plan.padding)):
-        return x
-    if plan.padding_mode != "zeros":
-        return np.pad(x, ((0, 0), (0, 0), *plan.padding), _NUMPY_MODES[plan.padding_mode])
-    padded, inside = _with_border(x.shape, plan)
-    inside[...] = x
-    return padded
-
-
-def _windows(x: NDArray[Any], plan: Plan) -> NDArray[Any]:
-    """A view `[N, C, *position, *tap]` of the cells under each tap of the kernel."""
-    every_window: Any = sliding_window_view(x, (1, 1, *plan.span))
-    positions = [slice(None, None, step) for step in plan.stride]
-    taps = [slice(None, None, step) for step in plan.dilation]
-    return np.asarray(every_window[:, :, *positions, 0, 0, *taps])
-
-
-def _columns(windows: NDArray[Any], groups: int) -> NDArray[Any]:
-    """Windows as matrices `[N, group, channel and tap, position]`."""
-    first_tap = windows.ndim // 2 + 1
-    taps_first = windows.transpose(0, 1, *range(first_tap, windows.ndim), *range(2, first_tap))
-    return taps_first.reshape(len(windows), groups, -1, prod(windows.shape[2:first_tap]))
-
-
-def _blocks(windows: NDArray[Any], w: Array) -> Iterator[tuple[slice, ...]]:
-    """Slices of the batch and the positions that cut the windows into blocks."""
-    room = max(_BLOCK, w.size) // (windows.shape[1] * prod(w.shape[2:]))
-    cuts = []
-    for size in (len(windows), *windows.shape[2 : w.ndim])[::-1]:
-        step = max(room, 1)
-        cuts.append([slice(start, start + step) for start in range(0, size, step)])
-        room //= size
-    return ((batch, slice(None), *positions) for batch, *positions in product(*cuts[::-1]))
+def _add_at(y: Array, patch: Array, corner: Shape) -> None:
+    """Adds `patch` to the last axes of `y` from `corner` on. What falls outside is cropped."""
+    inside, kept = [], []
+    for start, cells, size in zip(corner, patch.shape[3:], y.shape[3:], strict=True):
+        low, high = max(start, 0), max(min(start + cells, size), start, 0)
+        inside.append(slice(low, high))
+        kept.append(slice(low - start, high - start))
+    y[:, :, :, *inside] += patch[:, :, :, *kept]

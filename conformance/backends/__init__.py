@@ -1,76 +1,54 @@
-"""What a backend is, and the built-in ones by name. Importing this loads no framework."""
+"""The backends by name. Importing this loads no framework."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from conformance.errors import UsageError, suggestion
-from conformance.layers.geometry import Geometry, Operands
-from conformance.layers.layout import Layouts
-from conformance.layers.ops import OPS
+
+if TYPE_CHECKING:
+    from conformance.backends.base import Backend
+    from conformance.backends.framework import Framework
 
 REFERENCE = "reference"
 DEFAULTS = ("torch", "tensorflow")
-# Each name, with what its process needs in its environment. The part before a colon names the
-# module here, the framework's import and the extra; the part after it is passed to the adapter.
-BUILT_IN: dict[str, dict[str, str]] = {
-    "torch": {},
-    "torch:channels_last": {},
-    "torch:native": {},
-    "tensorflow": {},
-    "tensorflow:native": {"TF_ENABLE_ONEDNN_OPTS": "0"},
+ENTRY_POINTS = "conformance.backends"
+
+NO_TELEMETRY = """\
+import os, sys
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino_telemetry"] = None  # OpenVINO then uses a stub
+"""
+
+
+class BuiltIn(NamedTuple):
+    modules: tuple[str, ...]  # that must be installed
+    share: float = 1  # of a framework's default search; a slow backend gets less
+    case_share: float = 1  # of the built-in cases, besides those of field faults
+    compile_seconds: float = 0  # that a call may take on top of its time limit
+    compiles_weights: bool = False  # so that every call is as slow as a new shape
+
+
+# The part before a colon names the adapter's module and the extra; the rest is its mode.
+BUILT_IN = {
+    "torch": BuiltIn(("torch",)),
+    "torch:channels_last": BuiltIn(("torch",), share=0.5),
+    "torch:native": BuiltIn(("torch",)),
+    "torch:compile": BuiltIn(("torch",), share=0.008, case_share=0.05, compile_seconds=180),
+    "torch:cuda": BuiltIn(("torch",), compile_seconds=30),
+    "tensorflow": BuiltIn(("tensorflow",)),
+    "tensorflow:native": BuiltIn(("tensorflow",)),
+    "tensorflow:graph": BuiltIn(("tensorflow",), share=0.25),
+    "tensorflow:xla": BuiltIn(("tensorflow",), share=0.06, compile_seconds=15),
+    "keras:tensorflow": BuiltIn(("keras", "tensorflow"), share=0.3),
+    "keras:torch": BuiltIn(("keras", "torch"), share=0.5),
+    "keras:jax": BuiltIn(("keras", "jax"), share=0.1, compile_seconds=15),
+    "jax": BuiltIn(("jax",), share=0.05, case_share=0.5, compile_seconds=15),
+    "onnxruntime": BuiltIn(("onnxruntime", "onnx")),
+    "openvino": BuiltIn(("openvino", "onnx"), share=0.25, compiles_weights=True),
+    "litert": BuiltIn(("ai_edge_litert", "tensorflow"), share=0.15, compiles_weights=True),
 }
-
-# For each op and dtype, the parameters that may leave their default. `bias` counts as one.
-Support = Mapping[tuple[str, str], frozenset[str]]
-
-
-class Description(NamedTuple):
-    """What a backend declares before it is called."""
-
-    version: str | None
-    support: Support
-    notes: tuple[str, ...] = ()  # the gaps that the adapter bridges
-    onednn: frozenset[str] = frozenset()  # the dtypes that oneDNN computes on this CPU
-
-    def declines(self, geometry: Geometry) -> str | None:
-        supported = self.support.get((geometry.op, geometry.dtype))
-        if supported is None:
-            return f"no {geometry.op} in {geometry.dtype}"
-        needed = set(geometry.changed_parameters) | ({"bias"} if geometry.bias else set())
-        if geometry.valid and geometry.transposed and any(geometry.plan.output_padding):
-            needed.add("output_padding")  # which `same` resolves to if the stride is above the span
-        lacking = sorted(needed - supported)
-        return f"no {' or '.join(lacking)} in {geometry.op} {geometry.dtype}" if lacking else None
-
-    def table(self) -> list[str]:
-        """A line for each op and set of features, with the dtypes that have it."""
-        rows: dict[tuple[str, frozenset[str]], list[str]] = {}
-        for (op, dtype), supported in self.support.items():
-            rows.setdefault((op, everything(op) - supported), []).append(dtype)
-        return [
-            f"{op:17}{', '.join(dtypes)}" + f"; no {' or '.join(sorted(lacking))}" * bool(lacking)
-            for (op, lacking), dtypes in rows.items()
-        ]
-
-
-class Backend(ABC):
-    description: Description
-
-    @abstractmethod
-    def layouts(self, geometry: Geometry) -> Layouts:
-        """The order of axes in which `call` takes and returns tensors."""
-
-    @abstractmethod
-    def call(self, geometry: Geometry, operands: Operands) -> Any:
-        """Compute the layer. `NotImplementedError` declines it."""
-
-
-def everything(op: str) -> frozenset[str]:
-    return frozenset((*OPS[op].parameters, "bias"))
 
 
 def framework(name: str) -> str:
@@ -78,40 +56,52 @@ def framework(name: str) -> str:
 
 
 def how_to_install(name: str) -> str | None:
-    """None if the backend's framework is installed."""
-    if find_spec(framework(name)):
+    """None if all that the built-in backend needs is installed."""
+    if all(map(find_spec, BUILT_IN[name].modules)):
         return None
-    return f'not installed: in the checkout, run pip install ".[{framework(name)}]"'
+    extras = name.replace(":", ",") if framework(name) == "keras" else framework(name)
+    return f'not installed: in the checkout, run pip install ".[{extras}]"'
 
 
 def installed_defaults() -> list[str]:
     return [name for name in DEFAULTS if not how_to_install(name)]
 
 
-def check_name(name: str, folder: Path) -> None:
-    """Raises unless `name` is a backend that is there: a built-in one or a file from `folder`."""
-    if name.endswith(".py"):
-        if not (folder / name).is_file():
-            raise UsageError(f"{name}: no such kernel file")
-    elif name in BUILT_IN:
-        if advice := how_to_install(name):
-            raise UsageError(f"{name} is {advice}")
-    elif name != REFERENCE:
-        choices = suggestion(name, [REFERENCE, *BUILT_IN])
-        raise UsageError(f"{name!r} is neither a backend nor a .py file; {choices}")
+def plugged_in() -> dict[str, str]:
+    """The backends of other packages, each with the module that holds its kernels."""
+    from importlib.metadata import entry_points  # which is slow, and seldom needed
+
+    found = {point.name: point.module for point in entry_points(group=ENTRY_POINTS)}
+    return {name: found[name] for name in sorted(found) if name not in (*BUILT_IN, REFERENCE)}
 
 
 def source_of(name: str, folder: Path) -> str:
-    """What `load` takes, in any working directory."""
-    return name if name in BUILT_IN else str((folder / name).absolute())
+    """What `load` takes, in any working directory. Raises unless the backend is there."""
+    if name.endswith(".py"):
+        if not (folder / name).is_file():
+            raise UsageError(f"{name}: no such kernel file")
+        return str((folder / name).absolute())
+    if name in BUILT_IN:
+        if advice := how_to_install(name):
+            raise UsageError(f"{name} is {advice}")
+    elif name not in (others := plugged_in()):
+        choices = suggestion(name, [REFERENCE, *BUILT_IN, *others])
+        raise UsageError(f"{name!r} is neither a backend nor a .py file; {choices}")
+    return name
 
 
-def load(source: str) -> Backend:
-    """`source` is a built-in name or the path of a kernel file."""
-    if source not in BUILT_IN:
-        from conformance.backends.kernel import load_file  # which imports this module
+def adapter(name: str) -> "Framework":
+    """A built-in backend that can write its programs, without loading its framework."""
+    module, _, mode = name.partition(":")
+    built: Framework = import_module(f"{__name__}.{module}").Adapter(mode)
+    return built
 
+
+def load(source: str) -> "Backend":
+    if source in BUILT_IN:
+        return adapter(source).started()
+    from conformance.backends.kernel import from_module, load_file
+
+    if source.endswith(".py"):
         return load_file(Path(source))
-    module, _, variant = source.partition(":")
-    backend: Backend = import_module(f".{module}", __name__).Adapter(variant)
-    return backend
+    return from_module(import_module(plugged_in()[source]))

@@ -2,16 +2,19 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from functools import partial, wraps
 from importlib.util import module_from_spec, spec_from_file_location
 from inspect import Parameter, signature
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
 
+import numpy as np
+
 from conformance import reference
-from conformance.backends import Backend, Description
+from conformance.backends.base import Backend, Declined, Description
 from conformance.errors import UsageError, choose, suggestion
-from conformance.layers.dtypes import DTYPES, to_torch
+from conformance.layers.dtypes import DTYPES, Array, to_torch
 from conformance.layers.geometry import Geometry, Operands
 from conformance.layers.layout import Layouts, data_axes, permutation, weight_axes
 from conformance.layers.ops import OPS, PARAMETERS, Op
@@ -19,7 +22,7 @@ from conformance.layers.ops import OPS, PARAMETERS, Op
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
-_DECLARED = "__conformance__"
+_DECLARED, _BACKWARD = "__conformance__", "_backward"
 
 
 class _Declaration(NamedTuple):
@@ -27,6 +30,8 @@ class _Declaration(NamedTuple):
     dtypes: tuple[str, ...] = ("float32",)
     tensors: str = "numpy"
     resolves_same: bool = False
+    backward: Function | None = None
+    autograd: bool = False
 
 
 def kernel(
@@ -37,12 +42,17 @@ def kernel(
     dtypes: str | Sequence[str] = "float32",
     tensors: str = "numpy",
     resolves_same: bool = False,
+    backward: Function | None = None,
+    autograd: bool = False,
 ) -> Callable[[F], F]:
     """Declare how a kernel differs from the default.
 
     `input`, `weight` and `output` are layouts such as "NHWC" and "HWIO"; the output's is the
     input's unless it is named. `tensors` is "numpy" or "torch". With `resolves_same`, the kernel
     gets `padding="same"` as that word and not as pairs.
+
+    It offers gradients through `backward(input, weight, output_gradient, **parameters)`, or with
+    `autograd` through torch's.
     """
     names = [dtypes] if isinstance(dtypes, str) else dtypes
     declaration = _Declaration(
@@ -50,7 +60,11 @@ def kernel(
         tuple(choose("dtype", name, DTYPES) for name in names),
         choose("kind of tensor", tensors, ("numpy", "torch")),
         resolves_same,
+        backward,
+        autograd,
     )
+    if autograd and declaration.tensors != "torch":
+        raise UsageError('autograd needs tensors="torch"')
 
     def declare(function: F) -> F:
         # A wrapper, because built-in functions take no attributes and others may be shared.
@@ -64,9 +78,8 @@ def kernel(
 class _Kernel:
     """One function, and what its signature and its declaration say of it."""
 
-    def __init__(self, op: Op, function: Function) -> None:
-        self.op, self.function = op, function
-        self.declared: _Declaration = getattr(function, _DECLARED, _Declaration())
+    def __init__(self, op: Op, function: Function, declared: _Declaration) -> None:
+        self.op, self.function, self.declared = op, function, declared
         self.layouts = Layouts(op, *self.declared.layouts)
         self._check_layouts()
         try:
@@ -103,32 +116,87 @@ class _Kernel:
     def supported(self) -> frozenset[str]:
         return frozenset(self.keywords | ({"bias"} if self.positional == 3 else set()))
 
-    def __call__(self, geometry: Geometry, operands: Operands) -> Any:
-        tensors = operands.each(to_torch) if self.declared.tensors == "torch" else operands
-        values = geometry.explicit_parameters | {"bias": tensors.bias}
+    def __call__(self, geometry: Geometry, tensors: Sequence[Any]) -> Any:
+        values = geometry.explicit_parameters | {"bias": tensors[2]}
         if self.declared.resolves_same and geometry.padding == "same":
             values |= geometry.parameters
         keywords = {name: values[name] for name in self.keywords}
-        return self.function(*tensors[: self.positional], **keywords)
+        try:
+            return self.function(*tensors[: self.positional], **keywords)
+        except NotImplementedError as error:
+            raise Declined(str(error) or "NotImplementedError") from None
 
 
 class Kernels(Backend):
+    """`functions` are named after their ops, and those for gradients end in `_backward`."""
+
     def __init__(self, functions: Mapping[str, Function], version: str | None = None) -> None:
-        self.kernels = {op: _Kernel(OPS[op], function) for op, function in functions.items()}
+        self.version = version
+        self.forward: dict[str, _Kernel] = {}
+        self.backward: dict[str, _Kernel] = {}
+        for op in OPS:
+            backward = functions.get(op + _BACKWARD)
+            if op in functions:
+                declared = getattr(functions[op], _DECLARED, _Declaration())
+                self.forward[op] = _Kernel(OPS[op], functions[op], declared)
+                if backward := backward or declared.backward:
+                    self.backward[op] = _backward_kernel(OPS[op], backward, declared)
+            elif backward:
+                raise UsageError(f"it has {op}{_BACKWARD} but no {op}")
+
+    def describe(self) -> Description:
         support: dict[tuple[str, str], frozenset[str]] = {}
-        notes = []
-        for op, one in self.kernels.items():
+        gradients, notes = dict(support), []
+        for op, one in self.forward.items():
             support |= {(op, dtype): one.supported for dtype in one.declared.dtypes}
-            left_out = [name for name in ("bias", *OPS[op].parameters) if name not in one.supported]
-            if left_out:
+            if left_out := [
+                name for name in ("bias", *OPS[op].parameters) if name not in one.supported
+            ]:
                 notes.append(f"{op} is tested at the default of {', '.join(left_out)} only.")
-        self.description = Description(version, support, tuple(notes))
+            if op in self.backward or one.declared.autograd:
+                offered = one.supported & self.backward.get(op, one).supported
+                gradients |= {(op, dtype): offered for dtype in one.declared.dtypes}
+                if left_out := sorted(one.supported - offered):
+                    notes.append(
+                        f"Its gradients are tested at the default of {', '.join(left_out)} only."
+                    )
+        return Description(self.version, support, gradients, tuple(notes))
 
     def layouts(self, geometry: Geometry) -> Layouts:
-        return self.kernels[geometry.op].layouts
+        return self.forward[geometry.op].layouts
 
-    def call(self, geometry: Geometry, operands: Operands) -> Any:
-        return self.kernels[geometry.op](geometry, operands)
+    def call(
+        self, geometry: Geometry, operands: Operands, upstream: Array | None, variation: str
+    ) -> Any:
+        forward, arrays = self.forward[geometry.op], (*operands, upstream)
+        convert = to_torch if forward.declared.tensors == "torch" else np.asarray
+        x, w, b, dy = (None if array is None else convert(array) for array in arrays)
+        if dy is None:
+            return forward(geometry, (x, w, b))
+        if geometry.op not in self.backward:
+            return _by_autograd(partial(forward, geometry), (x, w, b), dy)
+        gradients = self.backward[geometry.op](geometry, (x, w, dy))
+        if not isinstance(gradients, tuple | list) or len(gradients) not in (2, 3):
+            wanted = "the gradients of the input, the weight and optionally the bias"
+            raise TypeError(f"{geometry.op}{_BACKWARD} must return {wanted}")
+        return gradients
+
+
+def _backward_kernel(op: Op, function: Function, declared: _Declaration) -> _Kernel:
+    backward = _Kernel(op, function, declared)
+    if backward.positional < 3 or "bias" in backward.keywords:
+        arguments = "the input, the weight and the output's gradient, and no bias"
+        raise UsageError(f"{op.name}{_BACKWARD} must take {arguments}")
+    return backward
+
+
+def _by_autograd(layer: Function, tensors: Sequence[Any], dy: Any) -> list[Any]:
+    import torch
+
+    leaves = [tensor.requires_grad_() for tensor in tensors if tensor is not None]
+    with torch.enable_grad():
+        # A tensor that autograd does not reach gets zeros, which are then judged.
+        return list(torch.autograd.grad(layer(tensors), leaves, dy, materialize_grads=True))
 
 
 def load_file(path: Path) -> Kernels:
@@ -142,11 +210,16 @@ def load_file(path: Path) -> Kernels:
     assert spec.loader
     module = sys.modules[name] = module_from_spec(spec)
     spec.loader.exec_module(module)
+    return from_module(module)
+
+
+def from_module(module: ModuleType) -> Kernels:
     functions = {
-        op: function
+        name: function
         for op in OPS
+        for name in (op, op + _BACKWARD)
         # One imported from the reference is a helper, not a kernel.
-        if callable(function := getattr(module, op, None))
+        if callable(function := getattr(module, name, None))
         and function is not getattr(reference, op)
     }
     if not functions:

@@ -2,25 +2,30 @@
 
 import os
 import traceback
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from conformance.backends import Backend
+from conformance.backends.base import Backend, Declined
+from conformance.layers.data import Call
 from conformance.layers.dtypes import Array, from_tensor
 from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.layout import Layouts
 
 # NaNs on each side of an argument: more than a vector register, and a multiple of any alignment.
 _GUARD = 64
+_NAMES = ("input", "weight", "bias", "output_gradient")
 _OURS = os.path.dirname(os.path.dirname(__file__))
 
 
 class Reply(NamedTuple):
-    output: Any = None  # canonical; text if it was no array
+    output: Any = None  # canonical, or text if it was no array; a list of them for the gradients
     symptom: str | None = None  # what went wrong apart from the output, or "unsupported"
     message: str = ""
     seconds: float = 0
+    grown: int = 0  # bytes by which the process has, at its largest
 
 
 class _Argument:
@@ -46,21 +51,23 @@ class Caller:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.arguments: dict[str, _Argument] = {}
-        self.last_output: Array = np.empty(0)
+        self.last_results: list[Array] = []
 
-    def __call__(self, geometry: Geometry, operands: Operands) -> Reply:
+    def __call__(self, geometry: Geometry, call: Call, variation: str) -> Reply:
         layouts = self.backend.layouts(geometry)
-        x = self._place("input", layouts.write_input(operands.input))
-        w = self._place("weight", layouts.write_weight(operands.weight, geometry.input_shape))
-        b = None if operands.bias is None else self._place("bias", operands.bias)
-        earlier, self.last_output = self.last_output, np.empty(0)
-        earlier_bytes, start = earlier.tobytes(), perf_counter()
+        tensors = zip(_NAMES, native(layouts, call), strict=True)
+        x, w, b, dy = (None if t is None else self._place(name, t) for name, t in tensors)
+        assert x is not None
+        assert w is not None
+        earlier, self.last_results = self.last_results, []
+        earlier_bytes, start = [result.tobytes() for result in earlier], perf_counter()
         try:
             # The data holds NaNs on purpose, and a user's pytest may turn warnings into errors.
             with np.errstate(all="ignore"):
-                output = from_tensor(self.backend.call(geometry, Operands(x, w, b)))
-        except NotImplementedError as error:
-            return Reply(symptom="unsupported", message=str(error) or "NotImplementedError")
+                returned = self.backend.call(geometry, Operands(x, w, b), dy, variation)
+                results = [from_tensor(one) for one in ([returned] if dy is None else returned)]
+        except Declined as error:
+            return Reply(symptom="unsupported", message=str(error))
         except (Exception, SystemExit) as error:
             self.arguments.clear()  # it may have been changing them
             return Reply(symptom="error", message=describe(error))
@@ -70,16 +77,24 @@ class Caller:
             self.arguments.clear()
             message = f"the call changed its {changed[0]}, or the memory beside it"
             return Reply(symptom="arguments", message=message)
-        if earlier.tobytes() != earlier_bytes:
-            self.last_output = earlier
+        if [result.tobytes() for result in earlier] != earlier_bytes:
+            self.last_results = earlier
             message = "the call overwrote the output that the call before it had returned"
             return Reply(symptom="overwritten", message=message)
-        if not isinstance(output, np.ndarray) or output.dtype.hasobject:
-            return Reply(None if output is None else f"a {type(output).__name__}")
-        self.last_output = output
-        if output.ndim == x.ndim:
-            output = layouts.read_output(output)
-        return Reply(output, seconds=seconds)
+        # A gradient may be an argument passed on, and the next call fills that anew.
+        memories = [argument.memory for argument in self.arguments.values()] * (dy is not None)
+        self.last_results = [
+            result
+            for result in filter(_is_array, results)
+            if not any(np.may_share_memory(result, memory) for memory in memories)
+        ]
+        if dy is None:
+            return Reply(_canonical(results[0], x, layouts.read_output), seconds=seconds)
+        dx = _canonical(results[0], x, layouts.read_input)
+        dw = _canonical(results[1], w, lambda dw: layouts.read_weight(dw, x.shape))
+        return Reply(
+            [dx, dw, *(_canonical(db, dy, np.asarray) for db in results[2:])], seconds=seconds
+        )
 
     def _place(self, name: str, values: Array) -> Array:
         """Reuse the last call's array where it fits, as training does: its address is no key."""
@@ -91,6 +106,23 @@ class Caller:
             argument = self.arguments[name] = _Argument(values)
         argument.fill(values)
         return argument.array
+
+
+def native(layouts: Layouts, call: Call) -> list[Array | None]:
+    """The input, the weight, the bias and the output's gradient, as a backend takes them."""
+    x, w, b = call.operands
+    dy = None if call.upstream is None else layouts.write_output(call.upstream)
+    return [layouts.write_input(x), layouts.write_weight(w, x.shape), b, dy]
+
+
+def _is_array(result: Any) -> bool:
+    return isinstance(result, np.ndarray) and not result.dtype.hasobject
+
+
+def _canonical(result: Any, like: Array, read: Callable[[Array], Array]) -> Any:
+    if not _is_array(result):
+        return None if result is None else f"a {type(result).__name__}"
+    return read(result) if result.ndim == like.ndim else result
 
 
 def describe(error: BaseException) -> str:

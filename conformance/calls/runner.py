@@ -13,10 +13,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from conformance.backends import BUILT_IN, Backend, Description
+from conformance.backends import BUILT_IN
+from conformance.backends.base import Backend, Description
 from conformance.calls.caller import Caller, Reply
 from conformance.errors import UsageError
-from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.data import Call
+from conformance.layers.geometry import Geometry
 
 LOST = ("crash", "timeout")  # the symptoms that cost the process
 
@@ -24,6 +26,7 @@ _START_SECONDS = 120
 _CALL_SECONDS = 15
 _HURRIED_SECONDS = 1
 _LOG_TAIL = 1500
+_MOST_GROWTH = 2**30  # bytes; compilers keep something of every shape that they have seen
 
 _BOOT = (
     "import sys; _, source, descriptor, *sys.path[:] = sys.argv; del sys.argv[1:];"
@@ -45,10 +48,13 @@ _ENVIRONMENT = {
 class Runner(ABC):
     description: Description
     hurried = False  # a hang is expected, so it is not worth the full wait
+    bloated = False  # its process has grown so much that it should be replaced
 
     @abstractmethod
-    def submit(self, geometry: Geometry, calls: Sequence[Operands]) -> Iterator[Reply]:
-        """Start the calls. The replies end early if the process is lost."""
+    def submit(
+        self, geometry: Geometry, calls: Sequence[Call], variations: Sequence[str]
+    ) -> Iterator[Reply]:
+        """Start each call in each variation. The replies end early if the process is lost."""
 
     def start(self) -> object:  # noqa: B027
         """Begin to load the backend and return at once, so that several load side by side."""
@@ -63,10 +69,12 @@ class Runner(ABC):
 
 class LocalRunner(Runner):
     def __init__(self, backend: Backend) -> None:
-        self.description, self.call = backend.description, Caller(backend)
+        self.description, self.call = backend.describe(), Caller(backend)
 
-    def submit(self, geometry: Geometry, calls: Sequence[Operands]) -> Iterator[Reply]:
-        return (self.call(geometry, operands) for operands in calls)
+    def submit(
+        self, geometry: Geometry, calls: Sequence[Call], variations: Sequence[str]
+    ) -> Iterator[Reply]:
+        return (self.call(geometry, call, variation) for call in calls for variation in variations)
 
 
 class _Process:
@@ -86,10 +94,15 @@ class _Process:
                 stderr=self.log,
                 pass_fds=[theirs.fileno()],
                 process_group=self.watchdog.pid,
-                env=_ENVIRONMENT | dict(os.environ) | BUILT_IN.get(source, {}),
+                env=_ENVIRONMENT | dict(os.environ),
             )
         self.incoming = self.channel.makefile("rb")
         self.ready = False
+
+    def send(self, request: object) -> None:
+        self.channel.settimeout(_START_SECONDS)
+        with suppress(OSError):  # a process that has died shows when its reply is due
+            self.channel.sendall(pickle.dumps(request, protocol=5))
 
     def receive(self, seconds: float) -> Any:
         self.channel.settimeout(seconds)
@@ -136,32 +149,38 @@ class ProcessRunner(Runner):
 
     @cached_property
     def description(self) -> Description:  # type: ignore[override]
-        self._ready()
-        return self.declared
+        process = self._ready()
+        process.send(None)
+        described: Description = self._answer(process)
+        return described
 
     def _ready(self) -> _Process:
         process = self.start()
         if not process.ready:
-            try:
-                answer = process.receive(max(_START_SECONDS, self.timeout or 0))
-            except TimeoutError:
-                answer = "loading it does not end"
-            except (EOFError, OSError):
-                answer = f"{process.cause_of_death()}\n{process.printed()}".strip()
-            if isinstance(answer, str):
-                self.close()
-                raise UsageError(f"cannot load {self.source}: {answer}")
-            self.declared: Description = answer
+            self._answer(process)
             process.ready = True
         return process
 
-    def submit(self, geometry: Geometry, calls: Sequence[Operands]) -> Iterator[Reply]:
+    def _answer(self, process: _Process) -> Any:
+        """What a loading process says. Text is the reason why it cannot load."""
+        try:
+            answer = process.receive(max(_START_SECONDS, self.timeout or 0))
+        except TimeoutError:
+            answer = "loading it does not end"
+        except (EOFError, OSError):
+            answer = f"{process.cause_of_death()}\n{process.printed()}".strip()
+        if isinstance(answer, str):
+            self.close()
+            raise UsageError(f"cannot load {self.source}: {answer}")
+        return answer
+
+    def submit(
+        self, geometry: Geometry, calls: Sequence[Call], variations: Sequence[str]
+    ) -> Iterator[Reply]:
         process = self._ready()
         process.log.truncate(0)
-        process.channel.settimeout(_START_SECONDS)
-        with suppress(OSError):  # a process that has died shows when its reply is due
-            process.channel.sendall(pickle.dumps((geometry, calls), protocol=5))
-        return self._replies(process, geometry.work, len(calls))
+        process.send((geometry, calls, variations))
+        return self._replies(process, geometry.work, len(calls) * len(variations))
 
     def _replies(self, process: _Process, work: int, count: int) -> Iterator[Reply]:
         for _ in range(count):
@@ -178,6 +197,7 @@ class ProcessRunner(Runner):
                 self.close()
                 yield reply
                 return
+            self.bloated = reply.grown > _MOST_GROWTH
             self.slowest = max(self.slowest, reply.seconds)
             if reply.seconds and work >= self.largest[0]:
                 self.largest = work, reply.seconds
@@ -187,15 +207,16 @@ class ProcessRunner(Runner):
         # Scaled by the backend's own pace, so that loops in Python are slow and not hung.
         largest_work, its_seconds = self.largest
         scaled = 20 * its_seconds * work / largest_work
-        full = self.timeout or _CALL_SECONDS + scaled
+        compiling = BUILT_IN[self.source].compile_seconds if self.source in BUILT_IN else 0
+        full = self.timeout or _CALL_SECONDS + compiling + scaled
         if self.hurried or (self.has_hung and not self.timeout):
-            return min(full, _HURRIED_SECONDS + 5 * self.slowest + scaled)
+            return min(full, _HURRIED_SECONDS + compiling + 5 * self.slowest + scaled)
         return full
 
     def printed(self) -> str:
         return self.process.printed() if self.process else ""
 
     def close(self) -> None:
-        process, self.process = self.process, None
+        process, self.process, self.bloated = self.process, None, False
         if process:
             process.kill()

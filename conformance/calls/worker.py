@@ -5,6 +5,8 @@ import os
 import pickle
 import resource
 import socket
+import sys
+from itertools import product
 
 from conformance import backends
 from conformance.calls.caller import Caller, describe
@@ -23,14 +25,24 @@ def serve(source: str, descriptor: int) -> None:
     def send(message: object) -> None:
         channel.sendall(pickle.dumps(message, protocol=5))
 
+    exec(backends.NO_TELEMETRY, {})  # a user's kernel may load these runtimes too
     try:
         backend = backends.load(source)
     except (Exception, SystemExit) as error:
         send(str(error) if isinstance(error, UsageError) else describe(error))
         return
-    send(backend.description)
-    call = Caller(backend)
+    send(None)
+    caller, loaded = Caller(backend), _peak_bytes()
     while incoming.peek(1):
-        geometry, calls = pickle.load(incoming)
-        for operands in calls:
-            send(call(geometry, operands))
+        request = pickle.load(incoming)
+        if request is None:  # asked once in a run, since probing a framework takes a while
+            send(backend.describe())
+            continue
+        geometry, calls, variations = request
+        for call, variation in product(calls, variations):
+            send(caller(geometry, call, variation)._replace(grown=_peak_bytes() - loaded))
+
+
+def _peak_bytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

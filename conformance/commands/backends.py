@@ -1,35 +1,54 @@
 """`conformance backends`: each backend, and what it supports."""
 
+import os
 from argparse import Namespace
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
-from conformance import backends as registry
+from conformance import backends
+from conformance.backends.base import Description
 from conformance.calls.runner import ProcessRunner
+from conformance.errors import UsageError
 
 
 def main(arguments: Namespace) -> int:
     for name in arguments.names:
-        registry.check_name(name, Path())
-    names = arguments.names or [registry.REFERENCE, *registry.BUILT_IN]
-    with ExitStack() as stack:
-        runners = {}
-        for name in names:
-            if name.endswith(".py") or (
-                name in registry.BUILT_IN and not registry.how_to_install(name)
-            ):
-                source = registry.source_of(name, Path())
-                runners[name] = stack.enter_context(closing(ProcessRunner(source)))
-                runners[name].start()
-        for name in names:
-            if name == registry.REFERENCE:
-                print(f"{name}: built in\n  Checks `expected` only, for every op and dtype.")
-            elif name in runners:
-                description = runners[name].description
-                print(f"{name}: {description.version or 'no version'}")
-                print(
-                    *(f"  {line}" for line in (*description.table(), *description.notes)), sep="\n"
-                )
-            else:
-                print(f"{name}: {registry.how_to_install(name)}")
-    return 0
+        if name != backends.REFERENCE and name not in backends.BUILT_IN:
+            backends.source_of(name, Path())
+    names = arguments.names or [backends.REFERENCE, *backends.BUILT_IN, *backends.plugged_in()]
+    missing = False
+    for name, described in describe_all(names):
+        if isinstance(described, str):
+            print(f"{name}: {described}", flush=True)
+            missing |= name != backends.REFERENCE
+            continue
+        print(f"{name}: {described.version or 'no version'}")
+        rows = [
+            "; ".join(filter(None, (f"{op:17}{dtypes}", more)))
+            for op, dtypes, more in described.rows()
+        ]
+        ways = [f"Each call is made with: {'; '.join(described.variations)}."] * any(
+            described.variations
+        )
+        print(*(f"  {line}" for line in (*rows, *ways, *described.notes)), sep="\n", flush=True)
+    return 2 if missing and arguments.names else 0
+
+
+def describe_all(names: list[str]) -> Iterator[tuple[str, Description | str]]:
+    """Each backend's description, or the reason why it has none. A few load side by side."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        yield from zip(names, pool.map(_describe, names), strict=True)
+
+
+def _describe(name: str) -> Description | str:
+    if name == backends.REFERENCE:
+        return "built in\n  Checks `expected` only, for every op and dtype."
+    if name in backends.BUILT_IN and (advice := backends.how_to_install(name)):
+        return advice
+    with closing(ProcessRunner(backends.source_of(name, Path()))) as runner:
+        try:
+            return runner.description
+        except UsageError as error:
+            return str(error).replace(f"cannot load {runner.source}", "not available", 1)

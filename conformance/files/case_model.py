@@ -18,7 +18,7 @@ from conformance.files.validation import (
     word_form,
     words,
 )
-from conformance.layers.data import KINDS
+from conformance.layers.data import ALL_KINDS
 from conformance.layers.dtypes import DTYPES, Array
 from conformance.layers.ops import OPS
 from conformance.reference import PADDING_MODES, PADDING_NAMES
@@ -160,7 +160,7 @@ class CaseModel(Model):
     invalid: bool = Field(False, description="No result exists: a backend must return none.")
     matrix: dict[str, list[Any]] = Field({}, description="A case for each combination of these.")
     seed: int | None = Field(None, ge=0, description="For supplied values, in place of the run's.")
-    data: Annotated[tuple[str, ...] | None, *words("kind of data", KINDS)] = None
+    data: Annotated[tuple[str, ...] | None, *words("kind of data", ALL_KINDS)] = None
     repeat: int = Field(1, ge=1, le=MAX_REPEAT, description="How often to make the calls.")
 
 

@@ -1,6 +1,6 @@
 """Known faults: failures that are reported as `known` and do not fail the run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -9,13 +9,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from pydantic import Field, PlainValidator
 
-from conformance.backends import Description
+from conformance.backends.base import Description
 from conformance.files.predicate import Predicate
 from conformance.files.reader import Place
 from conformance.files.validation import Model, read_entries, validate, words
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.geometry import Geometry
 from conformance.layers.ops import OPS
+from conformance.layers.sums import OUTPUT, RESULTS
 from conformance.verdicts.verdict import SYMPTOMS, Verdict
 
 SHIPPED = Path(__file__).parent.parent / "known-faults.yaml"
@@ -24,7 +25,7 @@ SHIPPED = Path(__file__).parent.parent / "known-faults.yaml"
 def _patterns(given: Any) -> list[str]:
     listed = given if isinstance(given, list) else [given]
     if not all(isinstance(pattern, str) for pattern in listed):
-        raise ValueError("needs a backend's name, or a list of them")
+        raise ValueError("needs a name, or a list of them")
     return listed
 
 
@@ -38,10 +39,13 @@ def _versions(given: Any) -> SpecifierSet:
 class _Entry(Model):
     name: str = Field(min_length=1)
     backend: Annotated[list[str], PlainValidator(_patterns)]
+    variation: Annotated[Sequence[str], PlainValidator(_patterns)] = ("*",)
+    package: str = ""
     versions: Annotated[Any, PlainValidator(_versions)] = None
     op: Annotated[tuple[str, ...], *words("op", OPS)]
     dtype: Annotated[tuple[str, ...], *words("dtype", DTYPES)] = tuple(DTYPES)
     when: Annotated[Any, PlainValidator(Predicate)]
+    result: Annotated[tuple[str, ...], *words("result", RESULTS)] = (OUTPUT,)
     symptom: Annotated[tuple[str, ...], *words("symptom", SYMPTOMS)]
     message: str = ""
     reason: str = Field(min_length=1)
@@ -57,10 +61,10 @@ class KnownFault(NamedTuple):
         names = backend, Path(backend).name
         if not any(fnmatchcase(name, p) for name in names for p in self.entry.backend):
             return False
+        package = self.entry.package
+        version = description.packages.get(package) if package else description.version
         try:
-            return (
-                not self.entry.versions or Version(description.version or "") in self.entry.versions
-            )
+            return not self.entry.versions or Version(version or "") in self.entry.versions
         except InvalidVersion:
             return False
 
@@ -71,6 +75,15 @@ class KnownFault(NamedTuple):
             return bool(self.entry.when(geometry, geometry.dtype in description.onednn))
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise self.place.error(f"`when` cannot be decided for {geometry}: {error}") from None
+
+    def covers(self, results: Iterable[str], variation: str) -> bool:
+        return any(result in self.entry.result for result in results) and any(
+            fnmatchcase(variation, pattern) for pattern in self.entry.variation
+        )
+
+    @property
+    def fatal(self) -> bool:
+        return "crash" in self.entry.symptom or "timeout" in self.entry.symptom
 
     def describes(self, verdict: Verdict) -> bool:
         return verdict.symptom in self.entry.symptom and self.entry.message in verdict.message

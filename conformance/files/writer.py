@@ -12,6 +12,7 @@ import yaml
 
 from conformance.files.validation import FORMAT
 from conformance.layers.case import Case
+from conformance.layers.data import BACKWARD_KINDS
 from conformance.layers.dtypes import Array
 
 
@@ -27,7 +28,7 @@ def as_entry(case: Case) -> dict[str, Any]:
     entry |= {name: np.array(v).tolist() for name, v in geometry.changed_parameters.items()}
     if case.expected is not None:
         entry["expected"] = _tensor(case.expected.shape, case.expected)
-    if not case.fully_written:
+    if not case.fully_written or set(case.data or ()) & set(BACKWARD_KINDS):
         entry |= {"seed": case.seed, "data": case.data and list(case.data)}
     entry["invalid"] = not geometry.valid or None
     entry["repeat"] = case.repeat if case.repeat > 1 else None
@@ -68,6 +69,11 @@ def as_text(cases: Sequence[Case]) -> str:
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=100)
 
 
+def as_line(cases: Sequence[Case]) -> str:
+    document = {"cases": [as_entry(case) for case in cases]}
+    return yaml.safe_dump(document, default_flow_style=True, sort_keys=False, width=2**30).strip()
+
+
 def named(cases: Sequence[Case], symptom: str) -> list[Case]:
     """Named after what they hold, so that one finding is one file however often it is found."""
     digest = hashlib.sha256(as_text([replace(c, name="", note="") for c in cases]).encode())
@@ -76,17 +82,17 @@ def named(cases: Sequence[Case], symptom: str) -> list[Case]:
     return [*earlier, replace(cases[-1], name=name)]
 
 
-def save(cases: Sequence[Case], folder: Path) -> Path:
+def save(text: str, path: Path) -> Path:
     """Never overwrites: a file of that name with other content keeps it."""
-    content, name = as_text(cases).encode(), cases[-1].name
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in count(1):
-        path = folder / (f"{name}.yaml" if number == 1 else f"{name}-{number}.yaml")
+    content, first = text.encode(), path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for number in count(2):
         try:
             with path.open("xb") as file:
                 file.write(content)
+            break
         except FileExistsError:
-            if not path.is_file() or path.read_bytes() != content:
-                continue
-        break
+            if path.is_file() and path.read_bytes() == content:
+                break
+            path = first.with_stem(f"{first.stem}-{number}")
     return path

@@ -1,107 +1,170 @@
-"""Names the mistake behind wrong values, by making each mistake and comparing."""
+"""Names the mistake behind a wrong result, by making each one and comparing."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import cycle
+from operator import add
+from time import monotonic
+from typing import NamedTuple
 
 import numpy as np
 
-from conformance.layers.case import Case
-from conformance.layers.data import supply
-from conformance.layers.dtypes import Array
-from conformance.layers.geometry import Geometry, Operands
-from conformance.reference import PADDING_MODES, Shape
-from conformance.verdicts.checking import Check
-from conformance.verdicts.verdict import Expectation
+from conformance.findings.evidence import Evidence
+from conformance.findings.mistakes import FULL_PRECISION, Form, forms
+from conformance.findings.spread import describe_spread
+from conformance.layers.geometry import Geometry
+from conformance.layers.knobs import Knobs
+from conformance.layers.sums import OUTPUT
 
-_AFFORDABLE = 3e6  # the work of a case on which every mistake is tried
+_SECONDS = 10  # for trying mistakes, and again for confirming them
+_SCREENED = 1e6  # the work from which a mistake is first tried on one channel of one sample
+_TELLING = 3e6  # the work up to which a case is grown
+_MOST_AT_ONCE = 3
 
-
-def causes(witnesses: Sequence[tuple[Case, Check]], exact_on_integers: bool) -> list[str]:
-    """Mistakes coincide on a shrunk case, so later witnesses narrow down what the first shows."""
-    names: list[str] = []
-    for index, (case, check) in enumerate(witnesses):
-        if index == 0 or (names and case.geometry.work < _AFFORDABLE):
-            assert isinstance(check.output, np.ndarray)
-            found = _reproducing(case.geometry, next(supply(case, 0))[1], check.output)
-            names = found if index == 0 else [name for name in names if name in found] or names
-    if not names and exact_on_integers and witnesses[0][1].verdict.symptom == "imprecise":
-        return ["reduced-precision"]
-    return names
+Theory = tuple[Form, ...]  # mistakes that are made together
+Probe = Callable[[Geometry], Evidence | None]  # calls the backend; None unless it fails alike
 
 
-def _reproducing(geometry: Geometry, operands: Operands, y: Array) -> list[str]:
-    def fits(layer: Geometry, given: Operands, output: Array) -> bool:
-        return layer.valid and not Expectation(layer, given).judge(output).symptom
-
-    if geometry.work > 100 * _AFFORDABLE:
-        return []
-    x, w, b = operands
-    names = [name for name, other in _parameters(geometry) if fits(other, operands, y)]
-    names += [name for name, v in _inputs(geometry, x) if fits(geometry, Operands(v, w, b), y)]
-    names += [name for name, v in _weights(geometry, w) if fits(geometry, Operands(x, v, b), y)]
-    names += ["bias" for v in _biases(geometry, b) if fits(geometry, Operands(x, w, v), y)]
-    names += [name for name, v in _outputs(geometry, y) if fits(geometry, operands, v)]
-    return sorted(set(names))
+class Cause(NamedTuple):
+    name: str
+    what: str
+    fix: str
 
 
-def _misread(tensor: Array, order: Shape) -> Iterator[Array]:
-    """Its memory taken for another layout, and another layout's taken for it."""
-    yield tensor.transpose(order).reshape(tensor.shape)
-    yield tensor.reshape([tensor.shape[axis] for axis in order]).transpose(np.argsort(order))
+class Diagnosis(NamedTuple):
+    causes: tuple[Cause, ...] = ()
+    where: str = ""  # the errors lie, if no cause is named
+    complete: bool = True  # every mistake was tried
+
+    @property
+    def names(self) -> list[str]:
+        return [cause.name for cause in self.causes]
+
+    def lines(self) -> Iterator[str]:
+        for cause in self.causes:
+            yield f"Cause: {cause.name}: {cause.what}."
+            yield f"Fix: {cause.fix}"
+        if not self.causes and self.where:
+            tried = "known mistake" if self.complete else "mistake that there was time to try"
+            yield f"Cause: unknown, since no {tried} gives this result."
+            yield f"Where: {self.where}."
 
 
-def _channels_last(tensor: Array) -> Iterator[Array]:
-    if tensor.ndim > 1:
-        yield from _misread(tensor, (0, *range(2, tensor.ndim), 1) if tensor.ndim > 2 else (1, 0))
+@np.errstate(all="ignore")
+def diagnose(
+    evidence: Evidence,
+    probe: Probe | None = None,
+    controls: Sequence[Evidence] = (),
+    only_rounding: bool = False,
+) -> Diagnosis:
+    """`controls` are calls of the same layer that came out right, which a cause must allow.
+
+    `only_rounding` says that integers came out exact and every other error was a small one.
+    """
+    every, deadline = forms(evidence.geometry), monotonic() + _SECONDS
+    theories = _fitting([(form,) for form in every], evidence, deadline)
+    theories = theories or _fitting(_usual_pairs(every), evidence, deadline)
+    complete = monotonic() < deadline
+    theories = [theory for theory in theories if all(_allows(theory, c) for c in controls)]
+
+    # Mistakes coincide on a shrunk case, so grow it for as long as it fails.
+    deadline = monotonic() + _SECONDS
+    grown = _grown(evidence, probe, deadline) if probe else ()
+    for evidence in grown:
+        extended = ((*t, form) for t in theories[:8] if len(t) < _MOST_AT_ONCE for form in every)
+        theories = _fitting(theories, evidence) or _fitting(extended, evidence, deadline)
+
+    causes: dict[str, Cause] = {}
+    for form in (form for theory in theories for form in theory):
+        causes.setdefault(form.name, Cause(*form[:3]))
+    if not causes and only_rounding:
+        what = f"integers come out exact, but about {_bits_left(evidence)} bits survive otherwise"
+        return Diagnosis((Cause("reduced-precision", what, FULL_PRECISION),))
+    where = describe_spread(evidence) if evidence.well_shaped and not causes else ""
+    return Diagnosis(tuple(causes.values()), where, complete)
 
 
-def _regrouped(tensor: Array, axis: int, groups: int) -> Iterator[Array]:
-    """Channels interleaved either way, the groups reversed, or the first group for all."""
-    if groups > 1:
-        channels = np.arange(tensor.shape[axis]).reshape(groups, -1)
-        dealt, first = channels.T.ravel(), np.tile(channels[0], groups)
-        for order in (dealt, np.argsort(dealt), channels[::-1].ravel(), first):
-            yield tensor.take(order, axis)
+def _made(theory: Theory, evidence: Evidence) -> Evidence | None:
+    made: Evidence | None = evidence
+    for form in theory:
+        made = form.make(made) if made and made.geometry.valid else None
+    return made if made and made.well_shaped else None
 
 
-def _parameters(geometry: Geometry) -> Iterator[tuple[str, Geometry]]:
-    if not geometry.rank:
-        return
-    pads, extra = geometry.pads, geometry.explicit_parameters.get("output_padding", 0)
-    moves = [[pair[::-1] for pair in pads], [(sum(pair), 0) for pair in pads]]
-    for moved in (*moves, [(0, sum(pair)) for pair in pads]):
-        yield "padding-side", geometry.but(padding=moved, output_padding=extra)
-    for mode in () if geometry.transposed else PADDING_MODES:
-        yield "padding-mode", geometry.but(padding_mode=mode)
+def _fitting(
+    theories: Iterable[Theory], evidence: Evidence, deadline: float = np.inf
+) -> list[Theory]:
+    """Those under which the result is right, and not just barely less wrong."""
+    corner = None
+    if evidence.geometry.work > _SCREENED and evidence.result == OUTPUT and evidence.well_shaped:
+        wrong = evidence.geometry.by_channel(evidence.wrong).sum(2)
+        corner = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+
+    def distance(e: Evidence) -> float:
+        return (e.corner(*corner) if corner else e).distance()
+
+    before, fitting = distance(evidence) if evidence.well_shaped else np.inf, []
+    for theory in theories:
+        if monotonic() > deadline:
+            break
+        made = _made(theory, evidence)
+        closer = made and (distance(made) < before * 0.75 or before == np.inf)
+        if made and closer and not made.expectation.judge(made.observed).symptom:
+            fitting.append(theory)
+    return fitting
 
 
-def _inputs(geometry: Geometry, x: Array) -> Iterator[tuple[str, Array]]:
-    if geometry.op == "flatten_linear":
-        backwards = _misread(x, (0, *range(x.ndim - 1, 0, -1)))
-        yield from (("flatten-order", other) for other in (*_channels_last(x), *backwards))
-    else:
-        yield from (("input-layout", other) for other in _channels_last(x))
-        yield from (("group-order", other) for other in _regrouped(x, 1, geometry.groups))
+def _allows(theory: Theory, control: Evidence) -> bool:
+    made = _made(theory, control)
+    return not made or not made.expectation.judge(made.observed).symptom
 
 
-def _weights(geometry: Geometry, w: Array) -> Iterator[tuple[str, Array]]:
-    taps = tuple(range(2, w.ndim))
-    for count in range(1, len(taps) + 1):
-        yield from (("kernel-flipped", np.flip(w, axes)) for axes in combinations(taps, count))
-    for order in permutations(taps):
-        yield from (("kernel-axes-swapped", other) for other in _misread(w, (0, 1, *order)))
-    for order in ((1, 0, *taps), (*taps, 1, 0), (*taps, 0, 1), (0, *taps, 1), (1, *taps, 0)):
-        yield from (("weight-layout", other) for other in _misread(w, order))
-    yield from (("group-order", other) for other in _regrouped(w, 0, geometry.groups))
+def _usual_pairs(every: list[Form]) -> Iterator[Theory]:
+    """A kernel written for channels last, alone and with each mistake in its weight."""
+
+    def channels_last(name: str) -> list[Form]:
+        return [form for form in every if form.name == name][:1]
+
+    flipped = [form for form in every if form.name == "kernel-flipped"][:1]
+    weights = [form for form in every if form.name == "weight-layout"]
+    reads, writes = channels_last("input-layout"), channels_last("output-layout")
+    yield (*reads, *writes)
+    for others in ((*reads, *writes), reads, writes, flipped):
+        yield from ((form, *others) for form in weights if others)
 
 
-def _biases(geometry: Geometry, b: Array | None) -> Iterator[Array]:
-    if b is not None:
-        factors = {0, -1, 2, geometry.groups, geometry.terms, int(np.prod(geometry.kernel))}
-        yield from (b * factor for factor in factors)
-        yield from (b[::-1], np.full_like(b, b[0]), *_regrouped(b, 0, geometry.groups))
+def _grown(evidence: Evidence, probe: Probe, deadline: float) -> Iterator[Evidence]:
+    """The failing layers that come of adding to one knob after another, until all differ."""
+    geometry = evidence.geometry
+    most = max(_TELLING, 3 * geometry.work)
+
+    def more(*names: str, by: Sequence[int] = (1,)) -> Callable[[Knobs], Knobs]:
+        def grow(knobs: Knobs) -> Knobs:
+            for name in names:
+                now = getattr(knobs, name)
+                grown = tuple(map(add, now, cycle(by))) if isinstance(now, tuple) else now + by[0]
+                knobs = knobs.turn(**{name: grown})
+            return knobs
+
+        return grow
+
+    steps = [more("size", by=(2, 3, 4)), more("inputs", "outputs"), more("inputs"), more("batch")]
+    steps += [
+        more("kernel", "size"),
+        more("kernel", "size", by=(1, 0, 2)),
+        more("outputs", by=(3,)),
+    ]
+    steps += [more("before", "after"), more("after", by=(1, 2, 0))]
+    steps += [more("groups")] * (geometry.groups > 1)
+    for step in steps:
+        larger = step(Knobs.of(geometry)).build(geometry.op, geometry.dtype)
+        affordable = larger != geometry and larger.work <= most and monotonic() < deadline
+        if affordable and (failed := probe(larger)):
+            geometry = larger
+            yield failed
 
 
-def _outputs(geometry: Geometry, y: Array) -> Iterator[tuple[str, Array]]:
-    yield from (("output-layout", other) for other in _channels_last(y))
-    yield from (("group-order", other) for other in _regrouped(y, 1, geometry.groups))
+def _bits_left(evidence: Evidence) -> int:
+    """Of each output, measured against the size of its terms."""
+    size = evidence.expectation.as_result(evidence.expectation.limits.magnitude)
+    share = np.abs(evidence.observed.astype(np.float64) - evidence.bounds[0]) / size
+    return max(int(-np.log2(share[np.isfinite(share)].max(initial=2.0**-53))), 0)

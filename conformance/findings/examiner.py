@@ -1,18 +1,22 @@
-"""Puts cases and searches to one backend, and turns what it sees into results."""
+"""Puts cases and searches of one op and dtype to a backend, and turns what it sees into results."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 
+from conformance.backends import BUILT_IN
+from conformance.calls.runner import LOST
 from conformance.files import writer
 from conformance.files.known import KnownFault
 from conformance.findings.finding import Finding, signature
 from conformance.findings.investigation import Investigation
+from conformance.findings.script import script
 from conformance.layers.case import Case
 from conformance.layers.geometry import Geometry
 from conformance.reports.results import Result
-from conformance.search.plan import Plan, grafts
+from conformance.search.plan import Pace, Plan, grafts
 from conformance.verdicts.checking import Check
 from conformance.verdicts.target import Target
 
@@ -39,18 +43,27 @@ class _Tally:
 
 
 class Examiner:
+    """`catch_up` is called before a failure is looked into."""
+
     def __init__(
-        self, target: Target, failures: Path | None, deep: bool = False, stop_early: bool = False
+        self,
+        target: Target,
+        failures: Path | None,
+        deep: bool,
+        stop_early: bool,
+        catch_up: Callable[[], None],
     ) -> None:
         self.target, self.failures, self.stop_early = target, failures, stop_early
+        self.catch_up = catch_up
         self.patience = _DEEP if deep else 1
-        self.findings: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
-        self.investigations: Counter[tuple[str, str, str]] = Counter()
+        self.findings: list[Finding] = []
+        self.investigations: Counter[str] = Counter()
+        self.answered = False  # some call has come back
 
     def case(self, case: Case, blank: Result, dispensable: bool) -> list[Result]:
         """No result, if it is `dispensable` and would only cost another process."""
         tally = _Tally()
-        self._examine(case, tally, dispensable)
+        self._examine(case, tally, dispensable, searched=False)
         if tally.not_run and dispensable:
             return []
         results = self._results(tally, blank)
@@ -61,19 +74,21 @@ class Examiner:
             return [replace(known, known=[*tally.known])]
         return results
 
-    def search(self, blank: Result, share: float, seconds: float | None) -> list[Result]:
-        supported = self.target.description.support[blank.op, blank.dtype]
-        plan, tally = Plan(blank.op, blank.dtype, supported, self.target.seed, share), _Tally()
+    def search(self, blank: Result, pace: Pace, seconds: float | None) -> list[Result]:
+        supported = self.target.description.support.get((blank.op, blank.dtype))
+        if supported is None:
+            return self._results(_Tally(reason=f"no {blank.op} in {blank.dtype}"), blank)
+        plan, tally = Plan(blank.op, blank.dtype, supported, self.target.seed, pace), _Tally()
         deadline = monotonic() + (_SLOW_SECONDS if seconds is None else seconds)
         accepted: Geometry | None = None
         cases = plan.fixed() if seconds is None else plan.endless()
         for case in cases:
             if self._examine(case, tally):
                 accepted = case.geometry
-            elif accepted and not tally.not_run:
+            elif accepted and not self._lost():
                 nearer = (replace(case, geometry=g) for g in grafts(case.geometry, accepted))
                 any(self._examine(other, tally) for other in nearer)
-            hopeless = tally.not_run and blank.op not in self.target.answered
+            hopeless = tally.not_run and not self.answered and self._lost()
             if hopeless or (tally.findings and self.stop_early):
                 break
             if monotonic() > deadline:
@@ -81,16 +96,22 @@ class Examiner:
                 break
         return self._results(tally, blank)
 
-    def _examine(self, case: Case, tally: _Tally, dispensable: bool = True) -> bool:
+    def _examine(
+        self, case: Case, tally: _Tally, dispensable: bool = True, searched: bool = True
+    ) -> bool:
         """Whether the backend took the case."""
         if self._would_be_lost(case.geometry, dispensable):
             tally.not_run += 1
             return False
         history = self.target.history
-        outcome = self.target.check(case)
+        outcome = self.target.check(case, avoid_crashes=searched)
+        tally.not_run += outcome.avoided
+        if outcome.avoided and not outcome.judged:
+            return True
         if not outcome.judged:
             tally.declined, tally.reason = tally.declined + 1, outcome.declined
             return False
+        self.answered |= outcome.judged[0].verdict.symptom not in LOST
         tally.checks += len(outcome.judged)
         tally.transform_checks += sum(check.verdict.transform for check in outcome.judged)
         tally.predicted.update(fault.entry.name for fault in outcome.predicted)
@@ -102,21 +123,23 @@ class Examiner:
         # A wrong kernel is wrong on most kinds of data, and the first failure speaks for them.
         failures = sorted(outcome.failures, key=lambda check: check.kind == "nan")
         firsts = {signature(check): check for check in reversed(failures)}
-        if "values" in firsts:
-            firsts.pop("nan", None)
+        for wrong in [key for key in firsts if key.endswith(" values")]:
+            firsts.pop(wrong.replace("values", "nan"), None)
+        earlier = [*history][:-1] if firsts else []
         for check in firsts.values():
-            finding = self._explained(case, check) or self._investigate(
-                case, check, [*history][:-1]
+            self.catch_up()
+            finding = self._explained(case, check) or self._investigate(case, check, earlier)
+            tally.findings.setdefault(
+                finding, f"{check.kind} data: {check.message.partition(chr(10))[0][:200]}"
             )
-            tally.findings.setdefault(finding, f"{check.kind} data: {check.verdict.message}")
         return True
 
-    def _lost(self, op: str, dtype: str) -> list[Finding]:
-        return [finding for finding in self.findings[op, dtype] if finding.status in _RECURRENCES]
+    def _lost(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status in _RECURRENCES]
 
     def _would_be_lost(self, geometry: Geometry, dispensable: bool) -> bool:
-        lost = self._lost(geometry.op, geometry.dtype)
-        if lost and geometry.op not in self.target.answered:  # nothing ever comes back
+        lost = self._lost()
+        if lost and not self.answered:  # nothing ever comes back
             return dispensable or any(f.recurrences > 2 * _RECURRENCES[f.status] for f in lost)
         for finding in lost if dispensable else ():
             allowed = _RECURRENCES[finding.status] * self.patience
@@ -126,48 +149,57 @@ class Examiner:
 
     def _explained(self, case: Case, check: Check) -> Finding | None:
         geometry = case.geometry
-        findings = self.findings[geometry.op, geometry.dtype]
-        finding = next((f for f in findings if f.explains(geometry, check)), None)
-        done = self.investigations[geometry.op, geometry.dtype, signature(check)]
+        finding = next((f for f in self.findings if f.explains(geometry, check)), None)
+        done = self.investigations[signature(check)]
         if not finding and done >= _INVESTIGATIONS * self.patience:
-            finding = next(f for f in findings if signature(f.check) == signature(check))
+            finding = next(f for f in self.findings if signature(f.check) == signature(check))
         if finding:
             finding.recurrences += 1
         return finding
 
     def _investigate(self, case: Case, check: Check, earlier: list[Case]) -> Finding:
         geometry = case.geometry
-        self.investigations[geometry.op, geometry.dtype, signature(check)] += 1
+        self.investigations[signature(check)] += 1
         new = Investigation(self.target, case, check, earlier).finding()
-        findings = self.findings[geometry.op, geometry.dtype]
-        for old in findings:
-            same_cause = bool(set(new.causes) & set(old.causes))
+        for old in self.findings:
+            same_cause = new.check.result == old.check.result and bool(
+                set(new.diagnosis.names) & set(old.diagnosis.names)
+            )
             if same_cause or any(
                 old.explains(new.geometry, check._replace(kind=k)) for k in new.kinds
             ):
                 old.absorb(geometry, new.kinds)
                 return old
-        findings.append(new)
+        self.findings.append(new)
         new.cases = writer.named(new.cases, str(new.check.verdict.symptom))
         if self.failures:
             try:
-                new.saved = writer.save(new.cases, self.failures)
+                self._save(new, self.failures)
             except OSError as error:
                 new.unsaved = f"It could not be saved: {error}"
         return new
+
+    def _save(self, finding: Finding, folder: Path) -> None:
+        name, backend = finding.cases[-1].name, self.target.name
+        finding.saved = writer.save(writer.as_text(finding.cases), folder / f"{name}.yaml")
+        if backend in BUILT_IN and (text := script(finding, backend, self.target.description)):
+            finding.script = writer.save(text, folder / f"{name}-{backend.replace(':', '-')}.py")
 
     def _results(self, tally: _Tally, blank: Result) -> list[Result]:
         """A result for each finding, or else one pass; then one for each known fault."""
         blank = replace(blank, version=self.target.description.version)
         if tally.not_run and not tally.findings:  # what was left out is no pass
-            lost = self._lost(blank.op, blank.dtype)
+            lost = self._lost()
             tally.findings = dict.fromkeys(lost, "not run in full, because of this finding")
         results = [
             replace(
                 blank,
                 id=blank.id if number == 1 else f"{blank.id}#{number}",
                 status=finding.status,
-                causes=finding.causes,
+                causes=finding.diagnosis.names,
+                result=finding.check.result,
+                maps=finding.maps,
+                script=str(finding.script or ""),
                 case=writer.as_entry(finding.cases[-1]),
                 message=message,
                 finding=finding.report(self.target.name),

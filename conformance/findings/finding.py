@@ -2,25 +2,29 @@
 
 import shlex
 import textwrap
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from conformance.files.writer import as_text
+from conformance.files.writer import as_line
+from conformance.findings.causes import Diagnosis
 from conformance.layers.case import Case
 from conformance.layers.geometry import Geometry
 from conformance.layers.knobs import Knobs
 from conformance.verdicts.checking import Check
 from conformance.verdicts.verdict import SYMPTOMS
 
-_SHOWN_CHARACTERS = 1500
+_SHOWN_LINES = 8  # of what the backend raised or printed
+_INLINE_CHARACTERS = 600
 
 
 def signature(check: Check) -> str:
     """What two failures must share to be one fault."""
     symptom, message, _ = check.verdict
     if symptom == "error":
-        return f"error {message.partition(':')[0]}"
-    return "values" if symptom == "imprecise" else str(symptom)
+        return f"{check.result} error {message.partition(':')[0]}"
+    return f"{check.result} {'values' if symptom == 'imprecise' else symptom}"
 
 
 def _traits(geometry: Geometry) -> tuple[int, ...]:
@@ -44,9 +48,11 @@ class Finding:
     check: Check
     kinds: set[str]  # of data that show it
     manner: str = ""  # how it fails, unless that is every time and alone
-    causes: list[str] = field(default_factory=list)
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    maps: dict[str, Any] | None = None
     printed: str = ""
     saved: Path | None = None
+    script: Path | None = None
     unsaved: str = ""  # why it could not be saved
     recurrences: int = 0
 
@@ -76,14 +82,33 @@ class Finding:
         self.kinds |= kinds
 
     def report(self, backend: str) -> str:
-        lines = [str(self.geometry), self.check.verdict.message, self.manner]
-        if self.causes:
-            lines.append(f"Cause: {', '.join(self.causes)}")
+        """The message, wherever it is shown."""
+        lines = [str(self.geometry), *self.diagnosis.lines(), _abridged(self.check.message)]
+        lines += [self.manner, self.unsaved]
         if self.printed:
-            lines.append(f"It printed:\n{textwrap.indent(self.printed, '  ')}")
-        text = as_text(self.cases).strip()
-        lines.append(text if len(text) < _SHOWN_CHARACTERS or not self.saved else "")
+            lines.append(f"It printed:\n{textwrap.indent(_abridged(self.printed), '  ')}")
+        run = ["conformance", "run", str(self.saved or "/dev/stdin"), "--backend", backend]
         if self.saved:
-            command = ["conformance", "run", str(self.saved), "--backend", backend]
-            lines.append(f"Replay: {shlex.join(command)}")
-        return "\n".join(filter(None, [*lines, self.unsaved]))
+            lines.append(f"Replay: {shlex.join(run)}")
+        elif len(self.cases) <= 2:
+            lines.append(f"Replay: echo {shlex.quote(_inline(self.cases))} | {shlex.join(run)}")
+        if self.script:
+            lines.append(f"For a bug report: {shlex.join(['python', str(self.script)])}")
+        return "\n".join(filter(None, lines))
+
+
+def _abridged(text: str) -> str:
+    """Both ends, since the cause may stand at either."""
+    lines = [line[:200] for line in text.splitlines() if line.strip()]
+    if len(lines) > _SHOWN_LINES:
+        lines[_SHOWN_LINES // 2 : -_SHOWN_LINES // 2] = ["..."]
+    return "\n".join(lines)
+
+
+def _inline(cases: Sequence[Case]) -> str:
+    """With their values, unless those would fill the screen."""
+    if all(case.geometry.largest_tensor < _INLINE_CHARACTERS for case in cases):
+        text = as_line(cases)
+        if len(text) <= _INLINE_CHARACTERS:
+            return text
+    return as_line([replace(case, input=None, weight=None, bias=None) for case in cases])

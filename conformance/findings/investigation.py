@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from time import monotonic
 
 from conformance.calls.runner import LOST
 from conformance.files.case_model import MAX_REPEAT
-from conformance.findings.causes import causes
+from conformance.findings.autopsy import examine
 from conformance.findings.finding import Finding, signature
 from conformance.findings.shrink import Spent, shrink
 from conformance.layers.case import Case
-from conformance.layers.data import WRITTEN, kinds_of, supply
+from conformance.layers.data import BACKWARD_KINDS, KINDS, WRITTEN, kinds_of, supply
 from conformance.layers.geometry import Geometry
 from conformance.layers.knobs import Knobs
 from conformance.verdicts.checking import Check
@@ -30,7 +31,7 @@ class Investigation:
         self.target, self.failure = target, failure
         self.earlier = [_pinned(one, target.seed) for one in earlier]
         self.case = _pinned(case, target.seed)
-        self.alone = replace(self.case, data=_only(failure.kind), repeat=1)
+        self.alone = replace(self.case, data=(failure.kind,), repeat=1)
         self.lost = failure.verdict.symptom in LOST
         self.seen, self.printed = failure, ""  # from the latest failing call
 
@@ -60,11 +61,18 @@ class Investigation:
         failed = []
         for case in cases:
             outcome = self.target.check(case)
-            alike = [c for c in outcome.failures if signature(c) == signature(self.failure)]
-            failed += [any(check is other for other in alike) for check in outcome.judged]
+            alike = [*filter(self._is_alike, outcome.failures)]
+            calls = groupby(check.call for check in outcome.judged)
+            failed += [any(check.call == call for check in alike) for call, _ in calls]
             if alike:
-                self.seen, self.printed = alike[-1], self.target.runner.printed()
+                self.seen, self.printed = (
+                    min(alike, key=lambda check: -check.call),
+                    self.target.runner.printed(),
+                )
         return failed
+
+    def _is_alike(self, check: Check) -> bool:
+        return signature(check) == signature(self.failure)
 
     def _always_fails(self, cases: list[Case]) -> bool:
         times = 1 if self.lost else _CONFIRMATIONS
@@ -81,6 +89,7 @@ class Investigation:
         if not last.geometry.valid:
             return cases
         deadline = monotonic() + _SHRINK_SECONDS
+        data = KINDS if last.data == (WRITTEN,) else last.data  # for written values, any will do
         restarts = _RESTARTS.get(str(self.failure.verdict.symptom), _RESTARTS["crash"])
 
         def fails(geometry: Geometry) -> bool:
@@ -92,11 +101,11 @@ class Investigation:
                 if restarts <= 0 or monotonic() > deadline:
                     raise Spent
                 seed = (last.seed or 0) + offset
-                candidate = [*before, Case(geometry, seed=seed, data=last.data, repeat=last.repeat)]
+                candidate = [*before, Case(geometry, seed=seed, data=data, repeat=last.repeat)]
                 failed = self._failures(candidate, fresh)
                 restarts -= fresh or not self.target.history
                 if any(failed):
-                    if last.data is None:  # the values were written, so any kind will do
+                    if data is KINDS:
                         candidate[-1] = replace(candidate[-1], data=(self.seen.kind,))
                     best = candidate
                     return True
@@ -108,28 +117,22 @@ class Investigation:
 
     def _plain(self, case: Case) -> Finding:
         check, geometry = self.seen, case.geometry
-        _, operands = next(supply(case, self.target.seed))
+        call = next(supply(case, self.target.seed))
         finding = Finding([case], check, {check.kind, self.failure.kind}, printed=self.printed)
-        if sum(t.size for t in operands if t is not None) <= _WRITTEN_ELEMENTS:
-            finding.cases = [Case(geometry, "", "", *operands)]
+        small = sum(t.size for t in call.operands if t is not None) <= _WRITTEN_ELEMENTS
+        if small and call.upstream is None:
+            finding.cases = [Case(geometry, "", "", *call.operands)]
         if geometry.valid and not self.lost:
-            failures = self.target.check(Case(geometry, seed=case.seed)).failures
-            alike = {c.kind: c for c in failures if signature(c) == signature(check)}
-            finding.kinds.update(alike)
-            if signature(check) == "values":
-                # Integers can agree with a mistake by chance, and normal values cannot.
-                telling = alike.get("signed")
-                witness = Case(geometry, seed=case.seed, data=("signed",)) if telling else case
-                witnesses = [(witness, telling or check), (self.alone, self.failure)]
-                finding.causes = causes(witnesses, exact_on_integers="integers" not in alike)
+            examine(finding, self.target, case)
         return finding
 
     def _short_sequences(self) -> Iterator[list[Case]]:
         kind, kinds = self.failure.kind, kinds_of(self.case)
-        if kind != WRITTEN:
+        if not self.case.fully_written:
             own = kinds[: kinds.index(kind)]
+            other = "signed" if kind.startswith("integers") else "integers"
             for before in dict.fromkeys(
-                [*own[-1:], "signed" if kind == "integers" else "integers"]
+                [*own[-1:], other + "-backward" * (kind in BACKWARD_KINDS)]
             ):
                 yield [replace(self.alone, data=(before, kind))]
             if len(own) > 1:
@@ -176,7 +179,6 @@ class Investigation:
 
         kinds = kinds_of(self.case)
         last = replace(self.alone, data=kinds[: kinds.index(self.failure.kind) + 1])
-        last = self.alone if self.failure.kind == WRITTEN else last
         if self.case.repeat > 1 and any(self._failures([self.case], fresh=True)):
             return Finding([self.case], self.seen, set(), _NEEDS_EARLIER_CALL)
         if not self.earlier or not fails_from(0):
@@ -197,10 +199,6 @@ class Investigation:
 def _pinned(case: Case, seed: int) -> Case:
     """So that it replays whatever the run's seed is."""
     return replace(case, seed=seed if case.seed is None else case.seed, note="", expected=None)
-
-
-def _only(kind: str) -> tuple[str, ...] | None:
-    return None if kind == WRITTEN else (kind,)
 
 
 def _following(case: Case, old: Geometry, new: Geometry) -> Case:

@@ -1,9 +1,10 @@
 """The values that the suite supplies. Each kind shows faults that the others hide."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from math import log2, prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -43,11 +44,15 @@ def integers(geometry: Geometry, rng: Generator) -> Tensors:
     return _each(geometry, lambda n: _INTEGERS.take(rng.integers(6, size=n, dtype=np.uint8)))
 
 
-def _hard_to_round(geometry: Geometry, rng: Generator) -> Tensors:
+def _hard_to_round(geometry: Geometry, rng: Generator) -> Callable[[int], Array]:
     """Full mantissas that lose as much as they can, all in one direction, to a shorter format."""
+
+    def either_sign(count: int) -> Array:
+        centred = rng.random(count, _precision(geometry)) - 0.5
+        return np.asarray(2 * centred + np.copysign(1, centred))
+
     if geometry.dtype != "float32":
-        tensors = _each(geometry, lambda n: rng.random(n, _precision(geometry)) - 0.5)
-        return [2 * t + np.copysign(1, t) for t in tensors]
+        return either_sign
     # Positive, and in [1, 1.125), where an error is largest relative to the value. The bits after
     # the 8th begin 01 and those after the 16th are 0111 1111 (the worst for a cut to 16 bits) or
     # 0011 1111 (the worst for a split into two bfloat16s).
@@ -57,19 +62,23 @@ def _hard_to_round(geometry: Geometry, rng: Generator) -> Tensors:
         bits = rng.bit_generator.random_raw(count // 2 + 1).view(np.uint32)[:count]
         return (bits & np.uint32(0x000F_3F00) | fixed).view(np.float32)
 
-    return _each(geometry, draw)
+    return draw
+
+
+def _few_of(rows: int, terms: int, rng: Generator) -> Array:
+    """A mask with two places in each row, and one more at the far end, where tails are."""
+    kept = np.zeros((rows, terms), bool)
+    kept[np.arange(rows), (rng.random((2, rows)) * terms).astype(int)] = True
+    kept[::2, -1] = True
+    return kept
 
 
 def sparse(geometry: Geometry, rng: Generator) -> Tensors:
     """A few full-mantissa products for each output: lost precision cannot hide in a long sum."""
-    x, w, b = _hard_to_round(geometry, rng)
+    x, w, b = _each(geometry, _hard_to_round(geometry, rng))
     if not geometry.valid:
         return [x, w, b]
-    # Two for each output channel, and one more at the far end, where tails are.
-    channels, terms = geometry.out_channels, geometry.terms
-    kept = np.zeros((channels, terms), bool)
-    kept[np.arange(channels), (rng.random((2, channels)) * terms).astype(int)] = True
-    kept[::2, -1] = True
+    kept = _few_of(geometry.out_channels, geometry.terms, rng)
     if geometry.transposed:
         kept = kept.reshape(geometry.groups, w.shape[1], -1, *geometry.kernel).swapaxes(1, 2)
     return [x, np.where(kept.reshape(w.shape), w, 0), b / 4]
@@ -196,17 +205,58 @@ _MAKERS = {
 }
 KINDS = tuple(_MAKERS)
 WRITTEN = "written"  # in place of a kind, where the case gives every value
+# For the gradients: the kind of the operands, and of the output's gradient.
+_BACKWARD = {
+    "integers-backward": "integers",
+    "sparse-backward": "sparse",
+    "signed-backward": "signed",
+    "positive-backward": "positive",
+    "nan-backward": "signed",
+    "small-backward": "signed",
+}
+BACKWARD_KINDS = tuple(_BACKWARD)
+ALL_KINDS = (*KINDS, *BACKWARD_KINDS)
+_CHEAP = 3e5  # the work up to which a case gets every backward kind, and not just the first two
+
+
+class Call(NamedTuple):
+    kind: str
+    operands: Operands
+    upstream: Array | None = None  # the output's gradient, in a call for the gradients
+
+
+def _upstream(kind: str, geometry: Geometry, rng: Generator) -> Array:
+    count, channels = prod(geometry.result_shape), geometry.out_channels
+    dy: Array
+    if kind == "integers-backward":
+        dy = _INTEGERS.take(rng.integers(6, size=count, dtype=np.uint8))
+    elif kind == "positive-backward":
+        dy = rng.random(count, _precision(geometry)) + 2**-6
+    elif kind == "sparse-backward" and count:
+        kept = _few_of(channels, count // channels, rng).reshape(channels, geometry.batch, -1)
+        dy = np.where(kept.swapaxes(0, 1).ravel(), _hard_to_round(geometry, rng)(count), 0)
+    else:
+        dy = rng.standard_normal(count, _precision(geometry))
+    if kind == "nan-backward" and count:
+        dy[_index(rng, count)] = np.nan  # a loss scaler must get to see it
+    if kind == "small-backward":
+        dy *= 2.0 ** (-6 if geometry.dtype == "float16" else -60)
+    return round_to(geometry.dtype, dy.reshape(geometry.result_shape))
 
 
 def kinds_of(case: Case) -> tuple[str, ...]:
     """The kind of data in each call that checks `case`."""
+    if not case.geometry.valid:
+        forward = tuple(kind for kind in case.data or () if kind in KINDS)
+        return (WRITTEN,) if case.fully_written else forward or KINDS[:1]
     if case.fully_written:
-        return (WRITTEN,)
-    return case.data or (KINDS if case.geometry.valid else KINDS[:1])
+        asked = case.data or (WRITTEN, "signed-backward")
+        return tuple(dict.fromkeys(kind if kind in _BACKWARD else WRITTEN for kind in asked))
+    return case.data or (ALL_KINDS if case.geometry.work <= _CHEAP else ALL_KINDS[: len(KINDS) + 2])
 
 
-def supply(case: Case, seed: int) -> Iterator[tuple[str, Operands]]:
-    """The kind and the operands of each call.
+def supply(case: Case, seed: int, kinds: Iterable[str] | None = None) -> Iterator[Call]:
+    """The values for each call of the case, or for those of `kinds`.
 
     They depend on the shapes, the dtype, the kind and the seed alone. Layers that differ only in
     a parameter therefore get the same values, which a cache may mistake for the same call.
@@ -216,13 +266,15 @@ def supply(case: Case, seed: int) -> Iterator[tuple[str, Operands]]:
     bits = np.random.PCG64([seed if case.seed is None else case.seed, shapes])
     start, rng = bits.state, Generator(bits)
     written = case.input, case.weight, case.bias
-    for kind in kinds_of(case):
+    for kind in kinds_of(case) if kinds is None else kinds:
         bits.state = start
         if kind not in ("integers", "nudged", WRITTEN):  # the first two begin with the same draw
-            bits.advance(KINDS.index(kind) << 64)
-        made = [np.empty(0)] * 3 if kind == WRITTEN else _MAKERS[kind](geometry, rng)
+            bits.advance(ALL_KINDS.index(kind) << 64)
+        maker = _MAKERS.get(_BACKWARD.get(kind, kind))
+        made = maker(geometry, rng) if maker else [np.empty(0)] * 3
         x, w, b = (
             round_to(geometry.dtype, tensor) if given is None else given
             for tensor, given in zip(made, written, strict=True)
         )
-        yield kind, Operands(x, w, b if geometry.bias else None)
+        upstream = _upstream(kind, geometry, rng) if kind in _BACKWARD else None
+        yield Call(kind, Operands(x, w, b if geometry.bias else None), upstream)

@@ -41,6 +41,8 @@ class Geometry:
     output_padding: Shape = 0  # type: ignore[assignment]
     output_shape: Shape | None = None
 
+    copies = None  # each output is one sum
+
     def __post_init__(self) -> None:
         # One spelling for each layer, so that equal layers compare equal and get equal values.
         fields = vars(self)
@@ -183,6 +185,12 @@ class Geometry:
         """An output as `[batch, out_channels, positions]`."""
         positions = prod(self.result_shape[2 : 2 + self.rank])
         return y.reshape(self.batch, self.out_channels, positions)
+
+    def samples(self, x: Array) -> Array:
+        """An input as `[batch, groups, channels, cells]`."""
+        if not self.rank:
+            return x.reshape(self.batch, 1, 1, self.terms)
+        return x.reshape(self.batch, self.groups, self.in_channels // self.groups, prod(self.size))
 
     def filters(self, w: Array) -> Array:
         """A weight as `[out_channels, terms]`."""

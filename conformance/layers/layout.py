@@ -69,9 +69,14 @@ class Layouts(NamedTuple):
         return relayout(w, weight_axes(self.op), self.weight)
 
     def read_output(self, y: Array) -> Array:
+        return relayout(y, self._output_layout(y), data_axes(self.op, y.ndim))
+
+    def write_output(self, y: Array) -> Array:
+        return relayout(y, data_axes(self.op, y.ndim), self._output_layout(y))
+
+    def _output_layout(self, y: Array) -> str | None:
         inherited = self.input if self.input and len(self.input) == y.ndim else None
-        layout = inherited if self.output is None else self.output
-        return relayout(y, layout or None, data_axes(self.op, y.ndim))
+        return inherited if self.output is None else self.output or None
 
     def _columns(self, w: Array, shape: Shape, source: str | None, target: str | None) -> Array:
         """After a flatten, the weight's columns follow the input's axes wherever they move."""

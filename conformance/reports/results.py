@@ -22,6 +22,9 @@ class Result:
     message: str = ""
     note: str = ""
     finding: str = ""
+    result: str = ""
+    maps: dict[str, Any] | None = None
+    script: str = ""
     known: list[str] = field(default_factory=list)
     predicted: list[str] = field(default_factory=list)
     transform_checks: int = 0

@@ -1,27 +1,36 @@
 """The text that ends a run: findings, notes, and a table of backend by op."""
 
-import platform
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import Any
 
 from conformance.files.known import SHIPPED, KnownFault
 from conformance.layers.ops import OPS
+from conformance.reports.machine import cpu
 from conformance.reports.results import FAILING, STATUSES, Result
 
 _IDS_SHOWN = 3
 
 
-def cpu() -> str:
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{model[1] if model else platform.processor()} ({platform.machine()})".strip()
-
-
 def versions(results: Sequence[Result]) -> dict[str, str]:
     return {result.backend: result.version for result in results if result.version}
+
+
+def report(results: Sequence[Result], ledger: Sequence[KnownFault], seed: int) -> dict[str, Any]:
+    """What `--json` writes and `--html` shows."""
+    about = {"cpu": cpu(), "versions": versions(results), "seed": seed}
+    faults = {fault.entry.name: fault.entry for fault in ledger}
+    fired = dict.fromkeys(name for result in results for name in result.known)
+    known = {
+        name: {"reason": faults[name].reason.strip(), "link": faults[name].link} for name in fired
+    }
+    return {
+        **about,
+        "stale": stale(results, ledger),
+        "known": known,
+        "results": [*map(vars, results)],
+    }
 
 
 def explain(result: Result) -> str:

@@ -1,9 +1,12 @@
-"""One run: its settings, its backends, and the jobs that pytest makes items of."""
+"""One run: its backends, and the jobs that pytest makes items of."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
@@ -14,35 +17,35 @@ from conformance.errors import UsageError
 from conformance.files import cases, known, writer
 from conformance.findings.examiner import Examiner
 from conformance.layers.case import Case
-from conformance.layers.dtypes import DTYPES
-from conformance.layers.ops import OPS
 from conformance.reports.results import Result
+from conformance.runs.settings import Settings
+from conformance.search.plan import Pace
 from conformance.verdicts.checking import check_expected
 from conformance.verdicts.target import Target
 
 BUILT_IN_CASES = Path(str(files("conformance.cases")))
-# A framework has 32 searches where a kernel has a few, so each takes this share of a full one.
-_FRAMEWORK_SHARES = dict.fromkeys(DTYPES, 1 / 12) | {"float32": 1 / 4}
+_FIELD_FAULTS = "field-faults.yaml"  # which even the slowest backend gets whole
+_ON_REQUEST = "models"  # a folder of large layers, which run when they are named
+# A framework has 32 searches where a kernel has a few, so each takes a part of a full one.
+_FRAMEWORK_PACE = Pace(landmarks=1 / 6, large=1 / 36, examples=1 / 8)
+_DTYPE_SHARES = {"float32": 1, "float64": 1 / 4, "float16": 1 / 4, "bfloat16": 1 / 4}
 
-
-@dataclass(frozen=True)
-class Settings:
-    backends: Sequence[str]
-    folder: Path = Path()  # which kernel files are found from
-    ops: Sequence[str] = tuple(OPS)
-    dtypes: Sequence[str] = tuple(DTYPES)
-    seed: int = 0
-    minutes: float | None = None
-    timeout: float | None = None
-    known_faults: Sequence[Path] = (known.SHIPPED,)
-    failures: Path | None = None
-    stop_early: bool = False
+Unit = tuple[str, str, str]  # a backend, an op and a dtype, within which findings are shared
 
 
 class Job(NamedTuple):
+    number: int
     name: str
     blank: Result
-    run: Callable[[], list[Result]]
+    work: Callable[[Result], list[Result]]
+
+    @property
+    def unit(self) -> Unit:
+        return self.blank.backend, self.blank.op, self.blank.dtype
+
+    @property
+    def searches(self) -> bool:
+        return self.blank.id.startswith("search::")
 
 
 class Gate:
@@ -57,84 +60,144 @@ class Gate:
         self.runners = runners or {}
         for name in self.names:
             if name not in self.runners and name != backends.REFERENCE:
-                backends.check_name(name, settings.folder)
                 source = backends.source_of(name, settings.folder)
                 self.runners[name] = ProcessRunner(source, settings.timeout)
         self.ledger = known.load(settings.known_faults)
-        self.examiners: dict[str, Examiner] = {}
-        self.searches_left = 0
+        self.targets: dict[str, Target] = {}
+        self.examiners: dict[Unit, Examiner] = {}
+        self.numbers = count()
+        self.unseen: defaultdict[Unit, deque[Job]] = defaultdict(deque)
+        self.skipped: defaultdict[Unit, list[Job]] = defaultdict(list)
+        self.searches_left: list[Unit] = []
         self.seconds_left = 60 * (settings.minutes or 0)
+        self.workers = 1
 
     def close(self) -> None:
         for runner in self.runners.values():
             runner.close()
 
-    def case_jobs(self, path: Path, label: str, built_in: bool = False) -> Iterator[Job]:
+    def case_jobs(
+        self, loaded: Iterable[Case], label: str, built_in: bool = False
+    ) -> Iterator[Job]:
         """A backend gets no job for a built-in case that it could not take.
 
         Nor does the reference for any such case, if there is another backend to check it.
         """
-        for case in cases.load(path):
+        for case in loaded:
             geometry = case.geometry
             if geometry.op not in self.settings.ops or geometry.dtype not in self.settings.dtypes:
                 continue
             for backend in self.names:
                 optional = built_in or (backend == backends.REFERENCE and len(self.names) > 1)
-                if not optional or self._suits(backend, case):
+                if not optional or self._suits(backend, case, label):
                     name = f"{case.name}[{backend}-{geometry.dtype}]"
                     id = f"{label}::{name}"
                     blank = Result(id, backend, geometry.op, geometry.dtype, "", note=case.note)
-                    yield Job(name, blank, partial(self._case, case, blank, built_in))
+                    yield self._job(name, blank, partial(self._case, case, built_in))
 
     def built_in_groups(self) -> Iterator[tuple[str, Iterator[Job]]]:
         for path in cases.find(BUILT_IN_CASES):
             label = path.relative_to(BUILT_IN_CASES).as_posix()
-            yield label, self.case_jobs(path, label, built_in=True)
+            if not label.startswith(f"{_ON_REQUEST}/"):
+                yield label, self.case_jobs(cases.load(path), label, built_in=True)
 
     def search_jobs(self) -> Iterator[Job]:
         for backend, runner in self.runners.items():
-            for op in self.settings.ops:
-                for dtype in self.settings.dtypes:
-                    # Collecting must not wait for a framework, and they have every op and dtype.
+            for dtype in self.settings.dtypes:
+                for op in self.settings.ops:
+                    # Collecting must not wait for a framework.
                     if backend in backends.BUILT_IN or (op, dtype) in runner.description.support:
                         name = f"{op}[{backend}-{dtype}]"
                         blank = Result(f"search::{name}", backend, op, dtype, "")
-                        self.searches_left += 1
-                        yield Job(name, blank, partial(self._search, blank))
+                        yield self._job(name, blank, self._search)
 
-    def _suits(self, backend: str, case: Case) -> bool:
+    def _job(self, name: str, blank: Result, work: Callable[[Result], list[Result]]) -> Job:
+        job = Job(next(self.numbers), name, blank, work)
+        self.unseen[job.unit].append(job)
+        return job
+
+    def expect(self, jobs: Iterable[Job], workers: int = 1) -> None:
+        """Say which jobs will run, and among how many workers, so that time can be shared out."""
+        self.searches_left, self.workers = [job.unit for job in jobs if job.searches], workers
+
+    def run(self, job: Job) -> list[Result]:
+        unseen = self.unseen[job.unit]
+        while unseen and unseen[0].number <= job.number:
+            earlier = unseen.popleft()
+            if earlier is not job and (self.workers > 1 or self.settings.shard[1] > 1):
+                self.skipped[job.unit].append(earlier)
+        return job.work(job.blank)
+
+    def _catch_up(self, unit: Unit) -> None:
+        """Learn the findings of the jobs that ran elsewhere, so as to report as one run would."""
+        for job in self.skipped.pop(unit, ()):
+            job.work(job.blank)
+
+    def _suits(self, backend: str, case: Case, label: str) -> bool:
         if backend == backends.REFERENCE:
             return case.expected is not None or not case.geometry.valid
         if backend in backends.BUILT_IN:
-            return True
+            lot = zlib.crc32(f"{case.name} {self.settings.seed}".encode()) % 1000 / 1000
+            return label.endswith(_FIELD_FAULTS) or lot < backends.BUILT_IN[backend].case_share
         return not self.runners[backend].description.declines(case.geometry)
 
-    def _examiner(self, backend: str) -> Examiner:
-        if backend not in self.examiners:
-            settings = self.settings
-            target = Target(backend, self.runners[backend], self.ledger, settings.seed)
-            deep = settings.minutes is not None
-            self.examiners[backend] = Examiner(target, settings.failures, deep, settings.stop_early)
-        return self.examiners[backend]
+    def _examiner(self, blank: Result) -> Examiner:
+        backend, unit, settings = (
+            blank.backend,
+            (blank.backend, blank.op, blank.dtype),
+            self.settings,
+        )
+        if backend not in self.targets:
+            self.targets[backend] = Target(
+                backend, self.runners[backend], self.ledger, settings.seed
+            )
+        if unit not in self.examiners:
+            self.examiners[unit] = Examiner(
+                self.targets[backend],
+                settings.failures,
+                deep=settings.minutes is not None,
+                stop_early=settings.stop_early,
+                catch_up=partial(self._catch_up, unit),
+            )
+        return self.examiners[unit]
 
-    def _case(self, case: Case, blank: Result, built_in: bool) -> list[Result]:
+    def _case(self, case: Case, built_in: bool, blank: Result) -> list[Result]:
         verdict = check_expected(case)
         if verdict and verdict.symptom:
             entry = writer.as_entry(case)
             return [replace(blank, status="fail", checks=1, message=verdict.message, case=entry)]
         if blank.backend != backends.REFERENCE:
-            return self._examiner(blank.backend).case(case, blank, dispensable=built_in)
+            return self._examiner(blank).case(case, blank, dispensable=built_in)
         if verdict or not case.geometry.valid:  # the reference refused that one as it was loaded
             return [replace(blank, status="pass", checks=1)]
         return [replace(blank, status="unsupported", message="the case has no `expected`")]
 
     def _search(self, blank: Result) -> list[Result]:
-        examiner = self._examiner(blank.backend)
+        examiner, pace = self._examiner(blank), self.pace(blank.backend, blank.dtype)
         if self.settings.minutes is None:
-            share = _FRAMEWORK_SHARES[blank.dtype] if blank.backend in backends.BUILT_IN else 1
-            return examiner.search(blank, share, None)
-        start = monotonic()
-        results = examiner.search(blank, 1, self.seconds_left / max(self.searches_left, 1))
-        self.seconds_left -= monotonic() - start
-        self.searches_left -= 1
+            return examiner.search(blank, pace, None)
+        start, unit = monotonic(), (blank.backend, blank.op, blank.dtype)
+        shares = sum(map(self._time_share, self.searches_left)) / self.workers
+        seconds = self.seconds_left * min(self._time_share(unit) / (shares or 1), 1)
+        results = examiner.search(blank, pace, seconds)
+        if self.workers == 1:  # a worker does not know what is left to it
+            self.seconds_left -= monotonic() - start
+            self.searches_left.remove(unit)
         return results
+
+    def _time_share(self, unit: Unit) -> float:
+        backend, op, dtype = unit
+        if backend in self.targets and (op, dtype) not in self.targets[backend].description.support:
+            return 0
+        return _DTYPE_SHARES[dtype] if backend in backends.BUILT_IN else 1
+
+    @staticmethod
+    def pace(backend: str, dtype: str) -> Pace:
+        if backend not in backends.BUILT_IN:
+            return Pace()
+        built_in = backends.BUILT_IN[backend]
+        share, (landmarks, large, examples, _) = (
+            built_in.share * _DTYPE_SHARES[dtype],
+            _FRAMEWORK_PACE,
+        )
+        return Pace(landmarks * share, large * share, examples * share, built_in.compiles_weights)

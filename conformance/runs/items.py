@@ -21,17 +21,19 @@ def node_name(text: str) -> str:
 
 
 class JobItem(pytest.Item):
-    def __init__(self, *, job: Job, **node: Any) -> None:
+    def __init__(self, *, job: Job, gate: Gate, **node: Any) -> None:
         super().__init__(**node)
-        self.job = job
+        self.job, self.gate = job, gate
+        self.obstacle = ""  # that ends the whole run
         self.results: list[Result] | None = None
         self.extra_keyword_matches.add(job.blank.op)
 
     def runtest(self) -> None:
         try:
-            results = self.results = self.job.run()
+            results = self.results = self.gate.run(self.job)
         except UsageError as error:
-            pytest.exit(str(error), returncode=2)
+            self.obstacle = str(error)
+            raise
         if failing := [result for result in results if result.status in FAILING]:
             text = "\n\n".join(f"{result.status}: {summary.explain(result)}" for result in failing)
             pytest.fail(text, pytrace=False)
@@ -53,9 +55,9 @@ class JobItem(pytest.Item):
 
 
 class Group(pytest.Collector):
-    def __init__(self, *, jobs: Iterable[Job], **node: Any) -> None:
+    def __init__(self, *, jobs: Iterable[Job], gate: Gate, **node: Any) -> None:
         super().__init__(**node)
-        self.source = iter(jobs)
+        self.source, self.gate = iter(jobs), gate
         self.jobs: list[Job] = []
 
     def collect(self) -> Iterator[JobItem]:
@@ -63,7 +65,10 @@ class Group(pytest.Collector):
             self.jobs += self.source  # pytest may collect a node twice
         except UsageError as error:
             raise self.CollectError(str(error)) from None
-        return (JobItem.from_parent(self, name=node_name(job.name), job=job) for job in self.jobs)
+        return (
+            JobItem.from_parent(self, name=node_name(job.name), job=job, gate=self.gate)
+            for job in self.jobs
+        )
 
 
 class Recorder:
@@ -71,11 +76,23 @@ class Recorder:
 
     def __init__(self, gate: Gate) -> None:
         self.gate = gate
-        self.results: list[Result] = []
+        self.by_job: dict[int, list[Result]] = {}
+        self.is_worker = False
+
+    @property
+    def results(self) -> list[Result]:
+        """In the order of the jobs, whichever worker finished first."""
+        return [result for number in sorted(self.by_job) for result in self.by_job[number]]
+
+    @property
+    def failed(self) -> bool:
+        return any(result.status in FAILING for result in self.results)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        ids = (item.job.blank.id for item in session.items if isinstance(item, JobItem))
-        self.gate.searches_left = sum(id.startswith("search::") for id in ids)
+        worker = getattr(session.config, "workerinput", {})
+        self.is_worker = bool(worker)
+        jobs = (item.job for item in session.items if isinstance(item, JobItem))
+        self.gate.expect(jobs, worker.get("workercount", 1))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -86,11 +103,15 @@ class Recorder:
             results = item.results
             if results is None or call.when != "call":  # the suite raised: that is no pass
                 results = [replace(item.job.blank, status="error", message=report.longreprtext)]
-            report.conformance = [vars(result) for result in results]
+            report.conformance = item.job.number, [*map(vars, results)], item.obstacle
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.results += [Result(**fields) for fields in getattr(report, "conformance", ())]
+        if hasattr(report, "conformance") and not self.is_worker:
+            number, results, obstacle = report.conformance
+            if obstacle:
+                pytest.exit(obstacle, returncode=2)
+            self.by_job.setdefault(number, []).extend(Result(**fields) for fields in results)
 
     def pytest_unconfigure(self) -> None:
         self.gate.close()

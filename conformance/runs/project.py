@@ -12,8 +12,8 @@ from conformance.errors import UsageError
 from conformance.files import cases, known
 from conformance.reports import summary
 from conformance.reports.results import exit_status
-from conformance.runs import options
-from conformance.runs.gate import Gate, Settings
+from conformance.runs import settings
+from conformance.runs.gate import Gate, Job
 from conformance.runs.items import Group, Recorder
 
 INSTALLED = "installed"  # stands for those of the default backends that are
@@ -33,9 +33,11 @@ class SettingsFile(pytest.File):
     def collect(self) -> Iterator[Group]:
         if self.config.getini("conformance_builtin_cases"):
             for label, jobs in self.gate.built_in_groups():
-                yield Group.from_parent(self, name=label, jobs=jobs)
+                yield Group.from_parent(self, name=label, jobs=jobs, gate=self.gate)
         if self.config.getini("conformance_search"):
-            yield Group.from_parent(self, name="search", jobs=self.gate.search_jobs())
+            yield Group.from_parent(
+                self, name="search", jobs=self.gate.search_jobs(), gate=self.gate
+            )
 
 
 class Project(Recorder):
@@ -66,9 +68,14 @@ class Project(Recorder):
             for named in self.paths
         ):
             label = Path(os.path.relpath(file_path, self.config.rootpath)).as_posix()
-            jobs = self.gate.case_jobs(file_path, label)
-            return CaseFile.from_parent(parent, path=file_path, nodeid=label, jobs=jobs)
+            jobs = self._file_jobs(file_path, label)
+            return CaseFile.from_parent(
+                parent, path=file_path, nodeid=label, jobs=jobs, gate=self.gate
+            )
         return None
+
+    def _file_jobs(self, path: Path, label: str) -> Iterator[Job]:
+        yield from self.gate.case_jobs(cases.load(path), label)  # read only if it is collected
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # A run of nothing but unsupported cases checked nothing.
@@ -83,19 +90,19 @@ class Project(Recorder):
                 terminalreporter.line(line)
 
 
-def _settings(config: pytest.Config) -> Settings:
+def _settings(config: pytest.Config) -> settings.Settings:
     def duration(name: str) -> float | None:
         value = config.getini(f"conformance_{name}")
-        return None if value is None else options.duration(str(value))
+        return None if value is None else settings.duration(str(value))
 
     names: list[str] = []
     for name in config.getini("conformance_backends") or [INSTALLED]:
         names += backends.installed_defaults() if name == INSTALLED else [name]
     folder = config.inipath.parent if config.inipath else config.rootpath
-    return Settings(
+    return settings.Settings(
         names,
         folder,
-        seed=options.seed(str(config.getini("conformance_seed"))),
+        seed=settings.seed(str(config.getini("conformance_seed"))),
         minutes=duration("minutes"),
         timeout=duration("timeout"),
         known_faults=[known.SHIPPED, *config.getini("conformance_known_faults")],

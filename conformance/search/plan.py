@@ -3,17 +3,15 @@
 import random
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
-from typing import TypeVar
-
-import hypothesis
+from math import ceil
+from typing import NamedTuple, TypeVar
 
 from conformance.layers.case import Case
-from conformance.layers.data import KINDS
+from conformance.layers.data import ALL_KINDS, BACKWARD_KINDS, KINDS
 from conformance.layers.geometry import Geometry
 from conformance.layers.knobs import Knobs
 from conformance.search.landmarks import LARGE, MEDIUM, SMALL, Landmark, landmarks, twins
 from conformance.search.places import counts, fit
-from conformance.strategies import geometries
 
 T = TypeVar("T")
 
@@ -22,49 +20,67 @@ EXAMPLES = 800
 _ALWAYS = ("integers", "sparse")
 
 
-class Plan:
-    """`share` is the fraction of the landmarks and of the examples to take."""
+class Pace(NamedTuple):
+    """How much of a full search a backend gets."""
 
+    landmarks: float = 1  # the share of the small ones and of the twins
+    large: float = 1  # the share of the other landmarks
+    examples: float = 1
+    brief: bool = False  # every call is slow, so no layer gets many
+
+
+class Plan:
     def __init__(
-        self, op: str, dtype: str, supported: frozenset[str], seed: int, share: float = 1
+        self, op: str, dtype: str, supported: frozenset[str], seed: int, pace: Pace
     ) -> None:
-        self.op, self.dtype, self.supported, self.share = op, dtype, supported, share
+        self.op, self.dtype, self.supported, self.pace = op, dtype, supported, pace
         self.random = random.Random(f"{op} {dtype} {seed}")
         self.other_kinds = cycle(kind for kind in KINDS if kind not in _ALWAYS)
+        self.backward_kinds = cycle(BACKWARD_KINDS[1:])
 
     def fixed(self) -> Iterator[Case]:
         """The default search. What is cheap comes first, so that most faults show at once."""
-        for pair in self._some(twins(self.op, self.random.choice)):
+        for pair in self._some(twins(self.op, self.random.choice), self.pace.landmarks):
             seed = self.random.getrandbits(31)
             for knobs in (*pair, pair[0]):
                 geometry = knobs.within(self.op, self.supported).build(self.op, self.dtype)
                 yield Case(geometry, seed=seed, data=("integers",))
-        marks = [*map(self._landmark, self._some(landmarks(self.op, self.random.choice)))]
-        yield from (mark for mark in marks if mark.geometry.work <= SMALL)
-        yield from self._examples(round(EXAMPLES * self.share), SMALL)
-        larger = [mark for mark in marks if mark.geometry.work > SMALL]
-        yield from sorted(larger, key=lambda mark: mark.geometry.work)
+        marks = [*landmarks(self.op, self.random.choice)]
+        small = self._some((mark for mark in marks if mark.work <= SMALL), self.pace.landmarks)
+        large = self._some((mark for mark in marks if mark.work > SMALL), self.pace.large)
+        cases = [*map(self._landmark, small + large)]
+        yield from (case for case in cases if case.geometry.work <= SMALL)
+        yield from self._examples(ceil(EXAMPLES * self.pace.examples), SMALL)
+        larger = [case for case in cases if case.geometry.work > SMALL]
+        yield from sorted(larger, key=lambda case: case.geometry.work)
 
     def endless(self) -> Iterator[Case]:
         """The default search over and over on new draws, with ever larger layers between."""
         while True:
             yield from self.fixed()
-            yield from self._examples(300, MEDIUM)
-            yield from self._examples(20, 10 * LARGE)
+            yield from self._examples(round(300 * self.pace.large), MEDIUM)
+            yield from self._examples(int(20 * self.pace.large), 10 * LARGE)
 
-    def _some(self, items: Iterable[T]) -> list[T]:
+    def _some(self, items: Iterable[T], share: float) -> list[T]:
         """Shuffled, so that a search which is cut short has been everywhere a little."""
         every = list(items)
-        return self.random.sample(every, round(len(every) * self.share))
+        return self.random.sample(every, round(len(every) * share))
 
     def _examples(self, number: int, work: float) -> Iterator[Case]:
+        if not number:
+            return iter(())
+        # Imported here, since a run of fixed cases has no use for it.
+        import hypothesis
+
+        from conformance.strategies import geometries
+
         drawn: list[Geometry] = []
 
         # Hypothesis only draws. Were it to check too, its first finding would end the search.
         @hypothesis.seed(self.random.getrandbits(64))
         @hypothesis.settings(
             hypothesis.settings.get_profile("default"),
-            max_examples=number,
+            max_examples=number + 1,
             phases=[hypothesis.Phase.generate],
             database=None,
             deadline=None,
@@ -74,17 +90,24 @@ class Plan:
         def draw(geometry: Geometry) -> None:
             drawn.append(geometry)
 
-        draw()
-        return (Case(geometry, seed=self.random.getrandbits(31)) for geometry in drawn)
+        draw()  # its first example is always the simplest layer, which the landmarks have
+        return (self._case(g, self._kinds(g) if self.pace.brief else None) for g in drawn[1:])
 
     def _landmark(self, mark: Landmark) -> Case:
-        """The costlier a layer is, the fewer kinds of data it gets besides the first two."""
         knobs = mark.knobs.within(self.op, self.supported)
         geometry = fit(self.op, self.dtype, knobs, mark.work, mark.keep)
+        data = (*mark.data, BACKWARD_KINDS[0]) if mark.data else self._kinds(geometry)
+        return self._case(geometry, data, 1 if self.pace.brief else mark.repeat)
+
+    def _kinds(self, geometry: Geometry) -> tuple[str, ...]:
+        """The costlier a layer is, the fewer kinds of data it gets besides the first two."""
         others = 0 if geometry.work > MEDIUM else 1 if geometry.work > SMALL else 2
-        chosen = {*_ALWAYS, *islice(self.other_kinds, others)}
-        data = mark.data or tuple(kind for kind in KINDS if kind in chosen)
-        return Case(geometry, seed=self.random.getrandbits(31), data=data, repeat=mark.repeat)
+        chosen = {*_ALWAYS, *islice(self.other_kinds, min(others, 2 - self.pace.brief))}
+        chosen |= {BACKWARD_KINDS[0], next(self.backward_kinds) if others else BACKWARD_KINDS[1]}
+        return tuple(kind for kind in ALL_KINDS if kind in chosen)
+
+    def _case(self, geometry: Geometry, data: tuple[str, ...] | None, repeat: int = 1) -> Case:
+        return Case(geometry, seed=self.random.getrandbits(31), data=data, repeat=repeat)
 
 
 def grafts(declined: Geometry, accepted: Geometry) -> Iterator[Geometry]:

@@ -1,12 +1,12 @@
 """How far a sound kernel may be from the reference. docs/verdict.md gives each reason."""
 
 from functools import cached_property
-from math import prod, sqrt
+from math import sqrt
 
 import numpy as np
 
 from conformance.layers.dtypes import DTYPES, Array
-from conformance.layers.geometry import Geometry
+from conformance.layers.sums import Sums
 
 # Independent roundings of a sum of n terms stay below this many times sqrt(n) * u * S.
 RANDOM_WALK = 2
@@ -22,31 +22,32 @@ FEW_OUTPUTS = 6
 
 
 class Limits:
-    """For finite float64 operands. Every array is `[batch, out_channels, positions]`."""
+    """For finite float64 operands. Every array is `[sample, filter, position]`."""
 
-    def __init__(self, geometry: Geometry, x: Array, w: Array, b: Array | None) -> None:
-        self.geometry, self.x, self.w = geometry, x, w
+    def __init__(self, sums: Sums, x: Array, w: Array, b: Array | None) -> None:
+        self.sums, self.x, self.w = sums, x, w
         self.b = None if b is None else b[:, None]
-        self.dtype = DTYPES[geometry.dtype]
+        self.dtype = DTYPES[sums.dtype]
         self.accumulator = DTYPES[self.dtype.accumulator]
         # In float64 the reference rounds as much as the kernel does.
-        self.roundoff = self.accumulator.roundoff * (2 if geometry.dtype == "float64" else 1)
-        self.products = geometry.evaluate(x, w)
+        self.roundoff = self.accumulator.roundoff * (2 if sums.dtype == "float64" else 1)
+        self.products = sums.evaluate(x, w)
         self.reference = self.products if self.b is None else self.products + self.b
 
     @cached_property
     def magnitude(self) -> Array:
         """S: the same op on absolute values."""
         x, w, products = self.x, self.w, self.products
-        if w.min() < 0 or x.min(initial=0) < 0:
-            products = self.geometry.evaluate(np.abs(x), np.abs(w))
+        if w.min(initial=0) < 0 or x.min(initial=0) < 0:
+            products = self.sums.evaluate(np.abs(x), np.abs(w))
         return products if self.b is None else products + np.abs(self.b)
 
     @cached_property
     def terms(self) -> Array:
         """n: at most this many nonzero terms make an output."""
-        counts: Array = (self.geometry.filters(self.w) != 0).sum(1, keepdims=True)
-        return counts + float(self.b is not None)
+        counts: Array = (self.sums.filters(self.w) != 0).sum(1, keepdims=True)
+        copies = self.sums.copies
+        return counts + float(self.b is not None) if copies is None else counts * copies
 
     @cached_property
     def integral(self) -> bool:
@@ -73,6 +74,8 @@ class Limits:
         size += limit
         if self.b is not None:
             size += np.abs(self.products)  # rounded once before the bias, and once after
+        if (copies := self.sums.copies) is not None:
+            size += (copies - 1) * 2 * total  # each copy is rounded, and so is each sum of them
         size *= self.dtype.roundoff
         limit += size
         limit += 2 * (self.dtype.tiny + n * self.accumulator.tiny)  # flushed subnormals
@@ -82,14 +85,13 @@ class Limits:
         """`direct` with the allowances that few operands need and that are slow to work out."""
         x, w, tiny = np.abs(self.x), np.abs(self.w), self.dtype.tiny
         # Equal products round the same way every time.
-        repeats = (distinct := np.unique(w).size) <= self.geometry.terms and (
-            distinct * np.unique(x).size <= self.geometry.terms
-        )
+        distinct, terms = np.unique(w).size, self.sums.filters(w).shape[1]
+        repeats = distinct <= terms and distinct * np.unique(x).size <= terms
         limit = self.summed_with(self.roundoff, worst_case=repeats)
         if (flushed := x * (x < tiny)).any():
-            limit += self.geometry.evaluate(flushed, w)
+            limit += self.sums.evaluate(flushed, w)
         if (flushed := w * (w < tiny)).any():
-            limit += self.geometry.evaluate(x, flushed)
+            limit += self.sums.evaluate(x, flushed)
         return limit
 
     def may_overflow(self, y: Array, limit: Array) -> Array:
@@ -101,16 +103,14 @@ class Limits:
 
     def fits_transform(self, excess: Array) -> bool:
         """Whether Winograd or an FFT explains the errors in `excess` of the direct limit."""
-        geometry = self.geometry
-        channels = geometry.in_channels // geometry.groups if geometry.rank else 1
-        cells = prod(geometry.size) if geometry.rank else geometry.terms
-        x = self.x.reshape(geometry.batch, geometry.groups, channels, cells)
-        w = geometry.filters(self.w).reshape(
-            geometry.groups, -1, channels, geometry.terms // channels
-        )
+        x = self.sums.samples(self.x)
+        if not x.size:
+            return False
+        filters, (_, groups, channels, _) = self.sums.filters(self.w), x.shape
+        w = filters.reshape(groups, len(filters) // groups, channels, -1)
 
         def over_channels(of_x: Array, of_w: Array) -> Array:
-            return (of_w @ of_x[..., None]).reshape(geometry.batch, -1, 1)
+            return (of_w @ of_x[..., None]).reshape(len(x), -1, 1)
 
         power, energy = np.square(x), np.square(w).sum(3)
         coherent = np.square(over_channels(x.mean(3), w.sum(3)))

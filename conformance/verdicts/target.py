@@ -7,7 +7,8 @@ from typing import NamedTuple
 from conformance.calls.runner import LOST, Runner
 from conformance.files.known import KnownFault
 from conformance.layers.case import Case
-from conformance.verdicts.checking import Check, check_case
+from conformance.layers.sums import GRADIENTS, OUTPUT
+from conformance.verdicts.checking import ALL_GRADIENTS, Check, check_case
 
 _HISTORY = 5000
 
@@ -20,6 +21,7 @@ class Outcome(NamedTuple):
     known: list[KnownFault]  # one for each of them that it explains
     predicted: list[KnownFault]  # whether they fired or not
     declined: str  # why, if nothing was judged
+    avoided: bool = False  # calls were left out, since they are known to crash
 
 
 class Target:
@@ -28,29 +30,40 @@ class Target:
         self.description = runner.description
         self.ledger = [fault for fault in ledger if fault.concerns(name, self.description)]
         self.history: deque[Case] = deque(maxlen=_HISTORY)
-        self.answered: set[str] = set()  # the ops of which some call has come back
 
-    def check(self, case: Case) -> Outcome:
-        checks = check_case(case, self.runner, self.seed)
+    def check(self, case: Case, avoid_crashes: bool = False) -> Outcome:
+        """`avoid_crashes` leaves out the calls that are known to cost a process."""
+        if self.runner.bloated:
+            self.restart()
+        predicted = [f for f in self.ledger if f.predicts(case.geometry, self.description)]
+        fatal = [fault for fault in predicted if fault.fatal]
+        avoided = False
+
+        def skip(backward: bool, variation: str) -> bool:
+            nonlocal avoided
+            results = GRADIENTS if backward else (OUTPUT,)
+            covered = any(fault.covers(results, variation) for fault in fatal)
+            avoided |= covered
+            return covered
+
+        checks = check_case(case, self.runner, self.seed, skip if avoid_crashes else None)
         judged = [check for check in checks if check.verdict.symptom != "unsupported"]
         if not judged:
-            return Outcome([], [], [], [], checks[0].verdict.message)
+            return Outcome([], [], [], [], checks[0].verdict.message if checks else "", avoided)
         self.history.append(case)
-        if judged[0].verdict.symptom not in LOST:
-            self.answered.add(case.geometry.op)
         if judged[-1].verdict.symptom in LOST:
             self.history = deque(maxlen=_HISTORY)
 
-        predicted = [f for f in self.ledger if f.predicts(case.geometry, self.description)]
-        outcome = Outcome(judged, [], [], predicted, "")
+        reached = [f for f in predicted if any(_covers(f, check) for check in judged)]
+        outcome = Outcome(judged, [], [], reached, "", avoided)
         for check in judged:
             if check.verdict.symptom:
-                fault = next((f for f in predicted if f.describes(check.verdict)), None)
-                if fault:
+                matching = (f for f in reached if _covers(f, check) and f.describes(check.verdict))
+                if fault := next(matching, None):
                     outcome.known.append(fault)
                 else:
                     outcome.failures.append(check)
-        if any("crash" in fault.entry.symptom for fault in predicted):
+        if any(fault.fatal for fault in reached):
             self.restart()  # it may have damaged memory, and a later case would get the blame
         return outcome
 
@@ -59,3 +72,8 @@ class Target:
         if self.history:
             self.runner.close()
             self.history = deque(maxlen=_HISTORY)
+
+
+def _covers(fault: KnownFault, check: Check) -> bool:
+    results = GRADIENTS if check.result == ALL_GRADIENTS else (check.result,)
+    return fault.covers(results, check.variation)

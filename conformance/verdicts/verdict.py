@@ -1,4 +1,4 @@
-"""Judges one output against the reference."""
+"""Judges one result against the reference."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from conformance.layers.dtypes import DTYPES, Array, round_to
 from conformance.layers.geometry import Geometry, Operands
+from conformance.layers.sums import Sums
 from conformance.verdicts.limits import Limits
 
 # Each way not to conform, with the status that it is reported under.
@@ -22,6 +23,7 @@ SYMPTOMS = {
     "crash": "crash",
     "timeout": "timeout",
 }
+WRONG_VALUES = ("values", "imprecise", "nan")
 
 
 class Verdict(NamedTuple):
@@ -37,28 +39,30 @@ class Expectation:
     """What a call must return. Making one does the slow work, so do it while the backend runs."""
 
     @np.errstate(all="ignore")
-    def __init__(self, geometry: Geometry, operands: Operands) -> None:
-        self.geometry = geometry
+    def __init__(self, sums: Sums, operands: Operands) -> None:
+        self.sums, self.noun = sums, "output" if isinstance(sums, Geometry) else "gradient"
         self.operands = clean = operands.each(lambda t: t.astype(np.float64))
         self.finite = all(t is None or np.isfinite(t).all() for t in operands)
         if not self.finite:
             clean = clean.each(lambda t: np.where(np.isfinite(t), t, 0))
-        self.limits = Limits(geometry, *clean)
+        self.limits = Limits(sums, *clean)
         if not self.limits.integral:  # integers mostly come back exact, and need no limit
             _ = self.limits.direct
 
     @np.errstate(all="ignore")
     def judge(self, output: object) -> Verdict:
-        geometry = self.geometry
+        sums = self.sums
         if not isinstance(output, np.ndarray):
             return Verdict("shape", f"returned {output}, not an array")
-        if output.shape != geometry.result_shape:
-            wanted = list(geometry.result_shape)
-            return Verdict("shape", f"the output's shape is {list(output.shape)}, not {wanted}")
-        if output.dtype != DTYPES[geometry.dtype].numpy:
-            return Verdict("dtype", f"the output's dtype is {output.dtype}, not {geometry.dtype}")
+        if output.shape != sums.result_shape:
+            wanted = list(sums.result_shape)
+            return Verdict(
+                "shape", f"the {self.noun}'s shape is {list(output.shape)}, not {wanted}"
+            )
+        if output.dtype != DTYPES[sums.dtype].numpy:
+            return Verdict("dtype", f"the {self.noun}'s dtype is {output.dtype}, not {sums.dtype}")
 
-        y = geometry.by_channel(output).astype(np.float64)
+        y = sums.by_channel(output).astype(np.float64)
         error = np.abs(y - self.limits.reference)
         spread = False
         if not self.finite:
@@ -84,7 +88,7 @@ class Expectation:
             return Verdict(transform=spread)
         if limits.fits_transform(excess):
             return Verdict(transform=True)
-        half = DTYPES["float16" if self.geometry.dtype == "float16" else "bfloat16"]
+        half = DTYPES["float16" if self.sums.dtype == "float16" else "bfloat16"]
         # Rounding both operands to the half type costs as much as two more terms.
         narrow = limit + 3 * limits.summed_with(half.roundoff)
         narrow[~np.isfinite(y) & (limits.magnitude >= half.huge)] = np.inf
@@ -93,17 +97,17 @@ class Expectation:
 
     def _reach(self) -> tuple[Array, Array]:
         """The outputs that a NaN or infinity must reach, and those that a transform lets it."""
-        geometry = self.geometry
+        sums = self.sums
         x, w, b = self.operands
         reached = np.zeros(self.limits.reference.shape, bool)
         near = reached.copy()
         # A product with zero is left out, as kernels skip zeros and padding is not portable.
         if (bad := ~np.isfinite(x)).any():
-            reached |= geometry.evaluate(bad * 1.0, (w != 0) * 1.0) > 0
-            near[bad.reshape(geometry.batch, -1).any(1)] = True
+            reached |= sums.evaluate(bad * 1.0, (w != 0) * 1.0) > 0
+            near[sums.samples(bad).any((1, 2, 3))] = True
         if (bad := ~np.isfinite(w)).any():
-            reached |= geometry.evaluate((x != 0) * 1.0, bad * 1.0) > 0
-            near[:, geometry.filters(bad).any(1)] = True
+            reached |= sums.evaluate((x != 0) * 1.0, bad * 1.0) > 0
+            near[:, sums.filters(bad).any(1)] = True
         if b is not None:
             reached[:, ~np.isfinite(b)] = True
         return reached, near
@@ -119,31 +123,44 @@ class Expectation:
 
     def _unclean_reference(self) -> Array:
         x, w, b = self.operands
-        return self.geometry.evaluate(x, w) + (0 if b is None else b[:, None])
+        return self.sums.evaluate(x, w) + (0 if b is None else b[:, None])
 
     def _describe(
         self, wrong: Array, badness: Array, y: Array, true: Array, limit: Array | None = None
     ) -> str:
-        worst = int(np.argmax(badness))
-        where = [int(i) for i in np.unravel_index(worst, self.geometry.result_shape)]
-        digits = 17 if self.geometry.dtype == "float64" else 9
-        text = f"{wrong.sum()} of {wrong.size} outputs are wrong; the worst, at {where}, is "
-        text += f"{y.flat[worst]:.{digits}g} and should be {true.flat[worst]:.{digits}g}"
-        return text if limit is None else f"{text} within {limit.flat[worst]:.2g}"
+        place = int(np.argmax(self.as_result(badness)))
+        where = [int(i) for i in np.unravel_index(place, self.sums.result_shape)]
+        digits = 17 if self.sums.dtype == "float64" else 9
+        text = f"{wrong.sum()} of {wrong.size} {self.noun}s are wrong; the worst, at {where}, is "
+        got, wanted = (self.as_result(values).flat[place] for values in (y, true))
+        text += f"{got:.{digits}g} and should be {wanted:.{digits}g}"
+        return text if limit is None else f"{text} within {self.as_result(limit).flat[place]:.2g}"
+
+    def as_result(self, values: Array) -> Array:
+        """From `[sample, filter, position]` back to the result's own shape."""
+        result = np.empty(self.sums.result_shape, values.dtype)
+        self.sums.by_channel(result)[...] = values
+        return result
+
+    @np.errstate(all="ignore")
+    def bounds(self) -> tuple[Array, Array]:
+        """The true result, and how far from it each element may be by the direct limit."""
+        true, limit = self._unclean_reference(), self.limits.direct_in_full()
+        return self.as_result(true), self.as_result(limit)
 
     @np.errstate(all="ignore")
     def check_expected(self, expected: Array) -> Verdict:
         """Holds the reference itself to a case's `expected`."""
-        geometry = self.geometry
+        sums = self.sums
         blame = "`expected` and the reference disagree"
-        if expected.shape != geometry.result_shape:
-            shapes = f"{list(expected.shape)} and should be {list(geometry.result_shape)}"
+        if expected.shape != sums.result_shape:
+            shapes = f"{list(expected.shape)} and should be {list(sums.result_shape)}"
             return Verdict("shape", f"{blame}: its shape, channels first, is {shapes}")
-        given, true = geometry.by_channel(expected), self._unclean_reference()
+        given, true = sums.by_channel(expected), self._unclean_reference()
         limit = 2 * self.limits.dtype.roundoff * self.limits.magnitude
         error = np.abs(given - true)
         agrees = (error <= limit) | (np.isnan(given) & np.isnan(true))
-        agrees |= round_to(geometry.dtype, given) == round_to(geometry.dtype, true)
+        agrees |= round_to(sums.dtype, given) == round_to(sums.dtype, true)
         if agrees.all():
             return PASS
         message = self._describe(~agrees, np.where(agrees, 0, error), given, true, limit)

@@ -1,0 +1,36 @@
+"""LiteRT: the TensorFlow adapter's layer, converted with its weights and run by the interpreter."""
+
+from conformance.backends import tensorflow
+from conformance.backends.base import Declined, Description
+from conformance.backends.framework import Framework, channels_last, function, versions
+from conformance.layers.geometry import Geometry
+from conformance.layers.layout import Layouts
+
+
+class Adapter(Framework):
+    def setup(self) -> str:
+        return tensorflow.SETUP + "from ai_edge_litert.interpreter import Interpreter\n"
+
+    def describe(self) -> Description:
+        support = self.probed(["float32"], lambda error: type(error).__name__ == "ConverterError")
+        packages = versions("ai-edge-litert") | {"tensorflow": self.scope["tf"].__version__}
+        notes = (*tensorflow.NOTES, "Empty tensors are unsupported.")
+        return Description(packages["ai-edge-litert"], support, {}, notes, packages=packages)
+
+    def layouts(self, geometry: Geometry) -> Layouts:
+        return channels_last(geometry)
+
+    def program(self, geometry: Geometry, backward: bool, variation: str) -> str:
+        if not geometry.batch:
+            raise Declined("LiteRT has no empty tensors")
+        return function("layer(x, w, b)", *tensorflow.steps(geometry)) + function(
+            "run(x, w, b)",
+            "graph = tf.function(lambda x: layer(x, tf.constant(w), b), autograph=False)",
+            "graph = graph.get_concrete_function(tf.TensorSpec(x.shape))",
+            "model = tf.lite.TFLiteConverter.from_concrete_functions([graph]).convert()",
+            "interpreter = Interpreter(model_content=model, num_threads=2)",
+            "interpreter.allocate_tensors()",
+            "interpreter.set_tensor(interpreter.get_input_details()[0]['index'], x)",
+            "interpreter.invoke()",
+            "return interpreter.get_tensor(interpreter.get_output_details()[0]['index'])",
+        )
