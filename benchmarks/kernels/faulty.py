@@ -8,7 +8,7 @@ import numpy as np
 from .parts import add_bias, cut, dense, gemm_conv, pad, transposed
 from .registry import Registry
 
-KERNELS = Registry()
+KERNELS = Registry(__name__)
 faulty = KERNELS.add
 # Below, `p` holds stride, padding, dilation and groups, and `kept` lasts from call to call.
 kept = {}
@@ -29,32 +29,32 @@ def multiplications(x, w):
 # Conventions
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="kernel-flipped")
 def kernel_flipped(x, w, b, **p):
     return conv(x, w[:, :, ::-1, ::-1], b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="kernel-axes-swapped")
 def square_kernel_transposed(x, w, b, **p):
     return conv(x, w.swapaxes(2, 3) if w.shape[2] == w.shape[3] else w, b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="weight-layout")
 def weight_read_as_hwio(x, w, b, **p):
     return conv(x, w.reshape(*w.shape[2:], w.shape[1], len(w)).transpose(3, 2, 0, 1), b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="input-layout")
 def input_read_as_nhwc(x, w, b, **p):
     return conv(x.reshape(len(x), *x.shape[2:], x.shape[1]).transpose(0, 3, 1, 2), w, b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="padding-side")
 def odd_padding_on_the_wrong_side(x, w, b, **p):
     return conv(x, w, b, p, padding=[pair[::-1] for pair in p["padding"]])
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="dilation")
 def row_dilation_used_for_columns(x, w, b, **p):
     y = conv(x, w, b, p)
     rows, columns = p["dilation"]
@@ -69,18 +69,18 @@ def output_size_rounded_up(x, w, b, **p):
     return conv(x, w, b, p, padding=[(before, after + stride - 1)])
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="group-order")
 def groups_interleaved(x, w, b, **p):
     order = np.arange(x.shape[1]).reshape(-1, p["groups"]).T.ravel()
     return conv(x[:, order], w, b, p)
 
 
-@faulty("conv3d")
+@faulty("conv3d", cause="bias")
 def first_groups_bias_for_all(x, w, b, **p):
     return conv(x, w, b if b is None else np.tile(b[: len(b) // p["groups"]], p["groups"]), p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="padding-mode")
 def reflect_repeats_the_edge(x, w, b, *, padding, padding_mode, **p):
     modes = {"zeros": "constant", "reflect": "symmetric", "replicate": "edge", "circular": "wrap"}
     return conv(pad(x, padding, modes[padding_mode]), w, b, p, padding=[(0, 0)] * 2)
@@ -95,7 +95,7 @@ def right_padding_reads_the_next_row(x, w, b, **p):
     return conv(padded, w, b, p, padding=[(0, 0)] * 2)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="bias")
 def no_bias_where_a_window_is_all_padding(x, w, b, **p):
     return conv(x, w, b, p) * (conv(np.ones_like(x), np.ones_like(w), None, p) > 0)
 
@@ -116,7 +116,7 @@ def channel_tail_dropped(x, w, b, **p):
     return conv(x, w, b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="bias")
 def tail_of_seven_outputs_has_no_bias(x, w, b, **p):
     if b is not None and len(b) > 8 and len(b) % 8 == 7:
         b = np.append(b[:-1], b[-1:] * 0)
@@ -146,7 +146,7 @@ def last_block_of_the_sum_overwrites(x, w, b, **p):
     return conv(x, w, b, p, product)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="bias")
 def bias_added_for_each_block(x, w, b, **p):
     return conv(x, w, b if b is None else b * -(-w[0].size // 2048), p)
 
@@ -236,7 +236,7 @@ def grid_holds_65535_rows(x, w, b):
 # Fast paths
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="padding-side")
 def strided_pointwise_ignores_padding(x, w, b, **p):
     if w.shape[2:] == (1, 1) and p["stride"] == (2, 2):
         return conv(x, w, b, p, padding=[(0, sum(pair)) for pair in p["padding"]])
@@ -251,33 +251,33 @@ def resnet_stem_misses_a_column(x, w, b, **p):
     return y
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="weight-layout")
 def patch_embedding_packs_channels_last(x, w, b, **p):
     if w.shape[1:] == (3, 16, 16) and p["stride"] == (16, 16):
         w = w.transpose(0, 2, 3, 1).reshape(w.shape)
     return conv(x, w, b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="bias")
 def depthwise_5x5_stride_2_drops_its_bias(x, w, b, **p):
     fast = w.shape[1:] == (1, 5, 5) and p["stride"] == (2, 2) and p["groups"] == len(w) > 1
     return conv(x, w, None if fast else b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="group-order")
 def depthwise_multiplier_in_the_wrong_order(x, w, b, **p):
     if w.shape[1] == 1 and w.shape[2:] == (3, 3):
         w = w[np.arange(len(w)).reshape(-1, p["groups"]).T.ravel()]
     return conv(x, w, b, p)
 
 
-@faulty("conv1d")
+@faulty("conv1d", cause="padding-side")
 def causal_depthwise_looks_ahead(x, w, b, **p):
     fast = w.shape[1:] == (1, 4) and p["padding"] == ((3, 0),) and p["groups"] > 1
     return conv(x, w, b, p, padding=((2, 1),) if fast else p["padding"])
 
 
-@faulty("linear")
+@faulty("linear", cause="bias")
 def single_row_path_drops_its_bias(x, w, b):
     return dense(x, w, None if x.size == w.shape[1] >= 512 else b)
 
@@ -357,44 +357,44 @@ def threads_race_on_large_outputs(x, w, b, **p):
 # Precision and range
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="reduced-precision")
 def tf32(x, w, b, **p):
     return conv(cut(x, 11), cut(w, 11), b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="reduced-precision")
 def tf32_on_long_sums(x, w, b, **p):
     return conv(cut(x, 11), cut(w, 11), b, p) if w[0].size > 4096 else conv(x, w, b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="reduced-precision")
 def sixteen_bits_on_large_problems(x, w, b, **p):
     large = multiplications(x, w) > 5e7
     return conv(cut(x, 16), cut(w, 16), b, p) if large else conv(x, w, b, p)
 
 
-@faulty("linear")
+@faulty("linear", cause="reduced-precision")
 def three_bfloat16_products(x, w, b):
     x_high, w_high = cut(x, 8), cut(w, 8)
     return cut(x - x_high, 8) @ w_high.T + x_high @ cut(w - w_high, 8).T + dense(x_high, w_high, b)
 
 
-@faulty("conv3d")
+@faulty("conv3d", cause="reduced-precision")
 def weights_packed_in_16_bits(x, w, b, **p):
     return conv(x, cut(w, 16), b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="reduced-precision")
 def bias_kept_in_half(x, w, b, **p):
     return conv(x, w, b if b is None else cut(b, 11), p)
 
 
-@faulty("conv1d", dtypes="float64")
+@faulty("conv1d", dtypes="float64", cause="reduced-precision")
 def float64_computed_in_float32(x, w, b, **p):
     return conv(*wide(x, w, b), p).astype(np.float64)
 
 
-@faulty("linear", dtypes="float16")
+@faulty("linear", dtypes="float16", cause="reduced-precision")
 def blocks_summed_in_float16(x, w, b):
     x, w, b = wide(x, w, b)
     y = np.float16(0)
@@ -403,12 +403,12 @@ def blocks_summed_in_float16(x, w, b):
     return y if b is None else (y + b).astype(np.float16)
 
 
-@faulty("conv2d", dtypes="bfloat16")
+@faulty("conv2d", dtypes="bfloat16", cause="reduced-precision")
 def output_truncated_to_bfloat16(x, w, b, **p):
     return cut(conv(*wide(x, w, b), p), 8, np.trunc).astype(x.dtype)
 
 
-@faulty("conv2d", dtypes="bfloat16")
+@faulty("conv2d", dtypes="bfloat16", cause="reduced-precision")
 def bfloat16_passed_through_float16(x, w, b, **p):
     return conv(*wide(x.astype(np.float32).astype(np.float16), w, b), p).astype(x.dtype)
 
@@ -433,7 +433,7 @@ def nan_swallowed(x, w, b, **p):
     return np.fmax(conv(x, w, b, p), -np.inf)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="bias")
 def blank_sample_skipped_with_its_bias(x, w, b, **p):
     return conv(x, w, b, p) * x.any((1, 2, 3), keepdims=True)
 
@@ -466,7 +466,7 @@ def overlaps_overwritten(x, w, b, **p):
     return transposed(x, w, b, **p, add=lambda old, new: new)
 
 
-@faulty("conv_transpose2d")
+@faulty("conv_transpose2d", cause="bias")
 def output_padding_has_no_bias(x, w, b, **p):
     y = transposed(x, w, b, **p)
     y[:, :, y.shape[2] - p["output_padding"][0] :] = 0
@@ -482,29 +482,29 @@ def output_padding_appended_after_the_crop(x, w, b, *, output_padding, padding, 
     return add_bias(pad(y, [(0, size - y.shape[2])]), b)
 
 
-@faulty("conv_transpose3d")
+@faulty("conv_transpose3d", cause="padding-side")
 def depth_cropped_from_the_wrong_end(x, w, b, *, padding, **p):
     return transposed(x, w, b, **p, padding=[padding[0][::-1], *padding[1:]])
 
 
-@faulty("conv_transpose2d")
+@faulty("conv_transpose2d", cause="weight-layout")
 def equal_channels_read_as_out_in(x, w, b, **p):
     square = p["groups"] == 1 and len(w) == w.shape[1]
     return transposed(x, w.swapaxes(0, 1) if square else w, b, **p)
 
 
-@faulty("conv_transpose1d", dtypes="float16")
+@faulty("conv_transpose1d", dtypes="float16", cause="reduced-precision")
 def taps_added_in_float16(x, w, b, **p):
     add = lambda old, new: (old + new).astype(np.float16)  # noqa: E731
     return transposed(*wide(x, w, b), **p, add=add).astype(np.float16)
 
 
-@faulty("flatten_linear")
+@faulty("flatten_linear", cause="flatten-order")
 def flattened_channels_last(x, w, b):
     return dense(np.moveaxis(x, 1, -1).reshape(len(x), w.shape[1]), w, b)
 
 
-@faulty("flatten_linear")
+@faulty("flatten_linear", cause="output-layout")
 def output_shape_filled_by_columns(x, w, b, *, output_shape):
     y = dense(x.reshape(len(x), w.shape[1]), w, b)
     return y.reshape(len(x), *output_shape, order="F")

@@ -8,7 +8,7 @@ import numpy as np
 from .parts import add_bias, dense, gemm_conv, pad, transposed, windows
 from .registry import Registry
 
-KERNELS = Registry()
+KERNELS = Registry(__name__)
 faulty = KERNELS.add
 # Below, `p` holds stride, padding, dilation and groups, and `kept` lasts from call to call.
 kept = {}
@@ -76,7 +76,7 @@ def workspace_chunk_starts_without_the_stride(x, w, b, **p):
     return np.concatenate(chunks, 2)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="padding-mode")
 def window_over_both_edges_clipped_on_the_left_only(x, w, b, **p):
     y = conv(x, w, b, p)
     rows, (left, right) = p["padding"]
@@ -119,7 +119,7 @@ def swizzle_skips_tiles_of_a_short_last_group(x, w, b):
 # Fast paths
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="dilation")
 def winograd_dispatch_forgets_dilation(x, w, b, **p):
     if w.shape[2:] == (3, 3) and p["stride"] == (1, 1) and min(w.shape[:2]) >= 32:
         x = pad(x, p["padding"])
@@ -128,7 +128,7 @@ def winograd_dispatch_forgets_dilation(x, w, b, **p):
     return conv(x, w, b, p)
 
 
-@faulty("conv2d")
+@faulty("conv2d", cause="padding-mode")
 def fft_sized_without_the_padding_wraps(x, w, b, **p):
     if min(w.shape[2:]) < 11 or p["stride"] != (1, 1):
         return conv(x, w, b, p)
@@ -150,7 +150,7 @@ def temporal_path_leaks_frames_between_clips(x, w, b, **p):
     return conv(x, w, b, p, padding=((0, 0), *plane))
 
 
-@faulty("conv_transpose2d")
+@faulty("conv_transpose2d", cause="kernel-axes-swapped")
 def pixel_shuffle_path_swaps_row_and_column_phases(x, w, b, **p):
     if w.shape[2:] == p["stride"] == (2, 2) and p["dilation"] == (1, 1) and w.shape[1] % 16 == 0:
         w = w.swapaxes(2, 3)
@@ -211,7 +211,7 @@ def overflow_saturates_and_hides_from_the_loss_scaler(x, w, b):
     return np.where(np.isfinite(y), y.clip(-65504, 65504), y).astype(x.dtype)
 
 
-@faulty("conv3d", "bfloat16")
+@faulty("conv3d", "bfloat16", cause="reduced-precision")
 def deep_channel_blocks_spill_to_the_bfloat16_output(x, w, b, **p):
     def product(filters, columns):
         y, step = np.float32(0), 8 if w.shape[1] >= 64 else filters.shape[2]

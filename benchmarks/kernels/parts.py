@@ -64,3 +64,25 @@ def transposed(x, w, b, stride, padding, dilation, groups, output_padding, add=n
 def dense(x, w, b):
     y = x @ w.T
     return y if b is None else y + b
+
+
+def conv_gradients(x, w, dy, stride, padding, dilation, groups):
+    padded = pad(x, padding)
+    dx, dw = np.zeros_like(padded), np.empty_like(w)
+    cells = dy.reshape(len(x), groups, len(w) // groups, prod(dy.shape[2:]))
+    for tap in np.ndindex(w.shape[2:]):
+        axes = zip(tap, dy.shape[2:], stride, dilation, strict=True)
+        under = ..., *(slice(t * d, t * d + (n - 1) * s + 1, s) for t, n, s, d in axes)
+        inputs = padded[under].reshape(len(x), groups, w.shape[1], cells.shape[3])
+        filters = w[..., *tap].reshape(groups, -1, w.shape[1])
+        dx[under] += (filters.swapaxes(1, 2) @ cells).reshape(dx[under].shape)
+        dw[..., *tap] = (cells @ inputs.swapaxes(2, 3)).sum(0).reshape(w.shape[:2])
+    inside = (
+        slice(before, before + n) for n, (before, _) in zip(x.shape[2:], padding, strict=True)
+    )
+    return dx[..., *inside], dw, dy.sum((0, *range(2, dy.ndim)))
+
+
+def dense_gradients(x, w, dy):
+    rows = dy.reshape(-1, len(w))
+    return dy @ w, rows.T @ x.reshape(-1, w.shape[1]), rows.sum(0)

@@ -10,19 +10,27 @@ ROOT = str(Path(__file__).parents[2])
 class Registry(dict):
     """Maps each kernel's name to its op and its function."""
 
-    def add(self, op, dtypes="float32"):
+    def __init__(self, module):
+        self.module = module
+        self.causes = {}  # of those whose mistakes have names
+
+    def add(self, op, dtypes="float32", cause="", forward=None):
+        """With `forward`, the function is that kernel's backward pass."""
+
         def register(function):
-            self[function.__name__] = op, kernel(dtypes=dtypes)(function)
+            declare = kernel(dtypes=dtypes, backward=forward and function)
+            self[function.__name__] = op, declare(forward or function)
+            self.causes[function.__name__] = set(cause.split())
             return function
 
         return register
 
     def write(self, name, folder):
-        op, function = self[name]
+        op, _ = self[name]
         path = folder / f"{name}.py"
         path.write_text(
             f"import sys\nsys.path.append({ROOT!r})\n"
-            f"import {function.__module__} as module\n"
+            f"import {self.module} as module\n"
             f"{op} = module.KERNELS[{name!r}][1]\n"
         )
         return path

@@ -5,10 +5,19 @@ from fractions import Fraction
 import numpy as np
 from numpy.polynomial.polynomial import polyfromroots
 
-from .parts import add_bias, cut, gemm_conv, pad, tap_loop, transposed
+from .parts import (
+    add_bias,
+    conv_gradients,
+    cut,
+    dense_gradients,
+    gemm_conv,
+    pad,
+    tap_loop,
+    transposed,
+)
 from .registry import Registry
 
-KERNELS = Registry()
+KERNELS = Registry(__name__)
 sound = KERNELS.add
 
 
@@ -174,3 +183,15 @@ def running_total(x, w, b):
     rows = x.reshape(1, 1, -1, x.shape[-1]).swapaxes(2, 3)
     y = in_order(w[None], rows)[0, 0].T.reshape(*x.shape[:-1], len(w))
     return y if b is None else y + b
+
+
+@KERNELS.add("conv2d", forward=gemm_conv)
+def gradients_tap_by_tap(x, w, dy, **p):
+    return conv_gradients(x, w, dy, **p)
+
+
+@KERNELS.add("linear", forward=lambda x, w, b: x @ w.T + (0 if b is None else b))
+def gradients_summed_row_by_row(x, w, dy):
+    dx, dw, _ = dense_gradients(x, w, dy)
+    rows = np.concatenate([np.zeros((1, len(w)), dy.dtype), dy.reshape(-1, len(w))])
+    return dx, dw, rows.cumsum(0)[-1]

@@ -7,7 +7,7 @@ import textwrap
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
-from importlib.metadata import version
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -82,8 +82,9 @@ def supporting(dtypes: Iterable[str] = DTYPES, without: Collection[str] = ()) ->
     return {(op, dtype): everything(op).difference(without) for op in OPS for dtype in dtypes}
 
 
-def versions(*distributions: str) -> dict[str, str]:
-    return {name: version(name) for name in distributions}
+def versions(*modules: str) -> dict[str, str]:
+    """Without the build number that follows a hyphen."""
+    return {name: str(import_module(name).__version__).partition("-")[0] for name in modules}
 
 
 def function(signature: str, *lines: str, decorator: str = "") -> str:

@@ -1,7 +1,6 @@
 """Keras 3 layers, on the framework that the mode names."""
 
 from collections.abc import Iterator
-from importlib import import_module
 
 from conformance.backends import jax, tensorflow, torch
 from conformance.backends.base import Declined, Description
@@ -31,6 +30,7 @@ class Adapter(Framework):
     def setup(self) -> str:
         return (
             f'import os\nos.environ.update(KERAS_BACKEND="{self.mode}", KERAS_TORCH_DEVICE="cpu")\n'
+            'os.environ["KERAS_X64_MODE"] = "explicit_x64"  # or float64 becomes float32\n'
             f"{_SETUPS[self.mode]}from keras import config, layers, ops\n"
             'config.set_image_data_format("channels_last")\n'
             "config.disable_traceback_filtering()\n"
@@ -47,7 +47,7 @@ class Adapter(Framework):
             (op, dtype): supported - {"padding_mode", *["groups"] * OPS[op].transposed}
             for (op, dtype), supported in support.items()
         }
-        packages = versions("keras") | {self.mode: str(import_module(self.mode).__version__)}
+        packages = versions("keras", self.mode)
         onednn = _ONEDNN[self.mode]() if self.mode in _ONEDNN else frozenset()
         return Description(packages["keras"], support, {}, NOTES, onednn=onednn, packages=packages)
 

@@ -7,15 +7,24 @@ from conformance.layers.geometry import Geometry
 from conformance.layers.layout import Layouts
 
 
+def _is_refusal(error: Exception) -> bool:
+    """The converter has no such op, or the kernel finds a grouped weight too narrow."""
+    return type(error).__name__ == "ConverterError" or " != " in str(error)
+
+
 class Adapter(Framework):
     def setup(self) -> str:
         return tensorflow.SETUP + "from ai_edge_litert.interpreter import Interpreter\n"
 
     def describe(self) -> Description:
-        support = self.probed(["float32"], lambda error: type(error).__name__ == "ConverterError")
-        packages = versions("ai-edge-litert") | {"tensorflow": self.scope["tf"].__version__}
-        notes = (*tensorflow.NOTES, "Empty tensors are unsupported.")
-        return Description(packages["ai-edge-litert"], support, {}, notes, packages=packages)
+        support = self.probed(["float32"], _is_refusal)
+        packages = versions("ai_edge_litert", "tensorflow")
+        notes = (
+            "tf.pad applies explicit padding in 1-D and 3-D, and tf.gather the padding modes.",
+            "A slice crops a transposed convolution, since the converter takes no explicit crop.",
+            "Empty tensors are unsupported, and so is what a small example is refused for.",
+        )
+        return Description(packages["ai_edge_litert"], support, {}, notes, packages=packages)
 
     def layouts(self, geometry: Geometry) -> Layouts:
         return channels_last(geometry)
@@ -23,7 +32,9 @@ class Adapter(Framework):
     def program(self, geometry: Geometry, backward: bool, variation: str) -> str:
         if not geometry.batch:
             raise Declined("LiteRT has no empty tensors")
-        return function("layer(x, w, b)", *tensorflow.steps(geometry)) + function(
+        return function(
+            "layer(x, w, b)", *tensorflow.steps(geometry, explicit=not geometry.transposed)
+        ) + function(
             "run(x, w, b)",
             "graph = tf.function(lambda x: layer(x, tf.constant(w), b), autograph=False)",
             "graph = graph.get_concrete_function(tf.TensorSpec(x.shape))",

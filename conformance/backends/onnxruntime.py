@@ -29,9 +29,10 @@ class Adapter(onnx_graph.Runtime):
             for (op, dtype), supported in supporting(["float32", "float64", "float16"]).items()
             if dtype != "float64" or not OPS[op].rank
         }
-        version = self.scope["ort"].__version__
-        packages = versions("onnx") | {"onnxruntime": version}
-        return Description(version, support, {}, NOTES, (_CONSTANT, _FED), packages=packages)
+        packages = versions("onnxruntime", "onnx")
+        return Description(
+            packages["onnxruntime"], support, {}, NOTES, (_CONSTANT, _FED), packages=packages
+        )
 
     def program(self, geometry: Geometry, backward: bool, variation: str) -> str:
         auto_pad = geometry.transposed or max(geometry.dilation, default=1) == 1

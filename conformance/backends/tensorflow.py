@@ -19,9 +19,11 @@ from conformance.reference import NUMPY_MODES
 NOTES = (
     "tf.pad applies explicit padding in 1-D and 3-D, and tf.gather the padding modes.",
     "A slice crops a transposed convolution, unless it is 2-D with no groups or dilation.",
+    "For gradients with groups or dilation, tf.pad applies explicit padding in 2-D too.",
     "tf.pad appends an output_padding that is not below the stride.",
     "Groups and dilation are unsupported wherever a small example is refused at start-up.",
 )
+_Padding = str | list[list[int]] | None  # as the op takes it, if it does
 SETUP = 'import tensorflow as tf\ntf.config.set_visible_devices([], "GPU")\n'
 _DECORATORS = {"graph": "@tf.function(autograph=False)"}
 _DECORATORS["xla"] = "@tf.function(autograph=False, jit_compile=True)"
@@ -49,12 +51,15 @@ class Adapter(Framework):
     def program(self, geometry: Geometry, backward: bool, variation: str) -> str:
         decorator = _DECORATORS.get(self.mode, "")
         leaves = "x, w, b" if geometry.bias else "x, w"
+        # Only oneDNN transposes with groups or dilation, and there it takes no explicit padding.
+        plain = geometry.groups == max(geometry.dilation, default=1) == 1
+        transposes = geometry.transposed or (backward and not _takes_depthwise_entry(geometry))
+        lines = steps(geometry, explicit=plain or not transposes)
         if not backward:
-            return function(
-                "layer(x, w, b=None)", *steps(geometry), decorator=decorator
-            ) + function("run(x, w, b)", f"return layer(*map(tf.constant, ({leaves}))).numpy()")
+            run = function("run(x, w, b)", f"return layer(*map(tf.constant, ({leaves}))).numpy()")
+            return function("layer(x, w, b=None)", *lines, decorator=decorator) + run
         return (
-            function("layer(x, w, b=None)", *steps(geometry))
+            function("layer(x, w, b=None)", *lines)
             + function(
                 "gradients(dy, *tensors)",
                 "with tf.GradientTape() as tape:\n    tape.watch(tensors)\n    y = layer(*tensors)",
@@ -87,22 +92,22 @@ def onednn_dtypes() -> frozenset[str]:
     return frozenset(filter(dilates, DTYPES))
 
 
-def steps(geometry: Geometry) -> Iterator[str]:
-    """The lines of a function of the tensors `x`, `w` and `b`."""
-    yield from (_transposed if geometry.transposed else _convolution if geometry.rank else _dense)(
-        geometry
-    )
+def steps(geometry: Geometry, explicit: bool) -> Iterator[str]:
+    """The lines of a function of `x`, `w` and `b`. `explicit` lets the op take pairs of padding."""
+    padding: _Padding = None
+    if geometry.padding in ("valid", "same"):
+        padding = str(geometry.padding).upper()
+    elif geometry.rank == 2 and explicit:
+        padding = padded_channels_last(geometry.pads)
+    if geometry.rank:
+        yield from (_transposed if geometry.transposed else _convolution)(geometry, padding)
+    else:
+        yield from _dense(geometry)
     if geometry.bias:
         yield "y = tf.nn.bias_add(y, b)" if len(geometry.input_shape) > 1 else "y = y + b"
     if geometry.output_shape is not None:
         yield f"y = tf.reshape(y, {[geometry.batch, *geometry.output_shape]})"
     yield "return y"
-
-
-def _native_padding(geometry: Geometry) -> str | list[list[int]] | None:
-    if geometry.padding in ("valid", "same"):
-        return str(geometry.padding).upper()
-    return padded_channels_last(geometry.pads) if geometry.rank == 2 else None
 
 
 def _pad(geometry: Geometry) -> Iterator[str]:
@@ -116,10 +121,10 @@ def _pad(geometry: Geometry) -> Iterator[str]:
         yield f"x = tf.gather(x, np.pad(np.arange({size}), {pair}, {mode!r}), axis={axis})"
 
 
-def _convolution(geometry: Geometry) -> Iterator[str]:
+def _convolution(geometry: Geometry, padding: _Padding) -> Iterator[str]:
     if geometry.weight_shape[1] * geometry.groups != geometry.in_channels:
         raise Declined("TensorFlow infers the groups, so they cannot be stated wrongly")
-    padding = _native_padding(geometry) if geometry.padding_mode == "zeros" else None
+    padding = padding if geometry.padding_mode == "zeros" else None
     if padding is None:
         yield from _pad(geometry)
     window = f"{[1, *geometry.stride, 1]}, {padding or 'VALID'!r}"
@@ -137,7 +142,7 @@ def _takes_depthwise_entry(geometry: Geometry) -> bool:
     return len(set(geometry.stride)) == 1 and 1 in (max(geometry.stride), max(geometry.dilation))
 
 
-def _transposed(geometry: Geometry) -> Iterator[str]:
+def _transposed(geometry: Geometry, padding: _Padding) -> Iterator[str]:
     if not geometry.valid:
         raise Declined("TensorFlow is told the output's shape, and there is none")
 
@@ -146,13 +151,11 @@ def _transposed(geometry: Geometry) -> Iterator[str]:
         window = f"{strides}, {padding!r}, dilations={[1, *geometry.dilation, 1]}"
         return f"y = tf.nn.conv{geometry.rank}d_transpose(x, w, {shape}, {window})"
 
-    padding, size = _native_padding(geometry), geometry.result_shape[2:]
+    size = geometry.result_shape[2:]
     # A shape with a whole stride to spare would belong to a larger input.
     extras = zip(geometry.output_padding, geometry.stride, strict=True)
     spare = [extra if extra >= stride else 0 for extra, stride in extras]
-    # Only oneDNN has groups and dilation here, and it takes no explicit padding.
-    plain = geometry.groups == max(geometry.dilation) == 1
-    if padding and not any(spare) and (plain or isinstance(padding, str)):
+    if padding and not any(spare):
         yield transposed(size, padding)
         return
     axes = zip(size, geometry.pads, spare, strict=True)

@@ -107,7 +107,8 @@ class Expectation:
             near[sums.samples(bad).any((1, 2, 3))] = True
         if (bad := ~np.isfinite(w)).any():
             reached |= sums.evaluate((x != 0) * 1.0, bad * 1.0) > 0
-            near[:, sums.filters(bad).any(1)] = True
+            # A sum over the batch may mix groups, as a transform may within one sample.
+            near[:, sums.filters(bad).any(1) | (self.noun == "gradient")] = True
         if b is not None:
             reached[:, ~np.isfinite(b)] = True
         return reached, near
