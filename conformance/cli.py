@@ -58,10 +58,10 @@ def _parser() -> argparse.ArgumentParser:
     listing.add_argument("names", nargs="*", metavar="NAME|FILE.py", help="by default all built in")
     add = commands.add_parser("explain", help="how a case's output comes about").add_argument
     add("file", type=Path, metavar="FILE", help="a case file")
-    add("name", nargs="?", metavar="NAME", help="the case (default: the first)")
-    add("--at", metavar="INDEX", help="the output element, as in 0,0,2,3")
+    add("name", nargs="?", metavar="NAME", help="the case, or NAME[DTYPE] (default: the first)")
+    add("--at", metavar="INDEX", help="the output element, channels first, as in 0,0,2,3")
     add("--seed", default="0", metavar="N", help="for supplied values (default: 0)")
-    add("-o", "--output", type=Path, metavar="FILE.gif", help="animate it")
+    add("-o", "--output", type=Path, metavar="FILE.gif", help="animate it (needs matplotlib)")
     add = commands.add_parser("harvest", help="a model's layers as a case file").add_argument
     add("model", metavar="MODEL", help="FILE.keras, FILE.onnx or file.py:function")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the case file to write")

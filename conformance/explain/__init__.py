@@ -1,0 +1,1 @@
+"""Teaches a case: one output element term by term, as text and as an animation."""
