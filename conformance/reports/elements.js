@@ -29,18 +29,24 @@ function grouped(items, keyOf) {
   return groups;
 }
 
+function focusOn(item) {
+  const summary = item.querySelector("summary");
+  if (!summary) item.tabIndex = -1;
+  (summary ?? item).focus();
+}
+
 // Draws `size` items at a time, which keeps the page quick however long the list is.
 function paged(items, size, draw) {
   const list = element("div", { class: "list" });
-  const more = button({ class: "more" }, () => extend().focus());
+  const more = button({ class: "more" }, () => focusOn(extend()));
   function extend() {
     const shown = list.childElementCount;
-    const added = items.slice(shown, shown + size).map((item, i) => draw(item, shown + i));
+    const next = items.slice(shown, shown + size);
+    const added = next.map((item, i) => draw(item, shown + i, items.length));
     list.append(...added);
     const left = items.length - list.childElementCount;
     more.hidden = !left;
     more.textContent = `Show ${Math.min(left, size)} more (${number(left)} left)`;
-    added[0].tabIndex = -1;
     return added[0];
   }
   if (!items.length) return quiet("None.");

@@ -3,7 +3,11 @@
 const MAPS = { expected: "Expected", actual: "Actual", error: "Error (actual − expected)" };
 const NOT_FINITE = { nan: "NaN", inf: "∞", "-inf": "−∞" };
 const bracketed = (indices) => `[${indices.join(", ")}]`;
-const inFull = (value) => NOT_FINITE[value] ?? String(value);
+
+function inFull(value) {
+  if (typeof value === "string") return NOT_FINITE[value];
+  return value && Math.abs(value) < 1e-3 ? value.toExponential() : String(value);
+}
 
 function inBrief(value) {
   if (typeof value === "string" || value === 0) return inFull(value);
@@ -27,7 +31,11 @@ function drawMaps(maps, result) {
   const total = shape.reduce((product, size) => product * size, 1);
   const largest = (values) => Math.max(...values.filter(Number.isFinite).map(Math.abs), 0);
   const scale = largest([...maps.expected, ...maps.actual]);
-  const scales = { expected: scale, actual: scale, error: largest(maps.error) };
+  const errorScale = largest(maps.wrong.map((place) => maps.error[place]));
+  const columns = box.length ? range(...box.at(-1)) : [""];
+  const spelt = columns.length > 2 ? inBrief : inFull;
+  const texts = Object.keys(MAPS).flatMap((name) => maps[name].map(spelt));
+  const letters = Math.max(...texts.map((text) => text.length)); // so that the three line up
   const readout = element("p", { class: "readout", "aria-live": "polite" });
 
   function describe(place) {
@@ -42,16 +50,15 @@ function drawMaps(maps, result) {
     const marks = [typeof value === "string" ? "special" : value < 0 ? "negative" : "positive"];
     if (name !== "expected" && wrong.has(place)) marks.push("wrong");
     if (place === worst) marks.push("worst");
-    const node = element("td", { class: marks.join(" ") }, inBrief(value));
-    const shaded = name !== "error" || wrong.has(place);
-    node.style.setProperty("--depth", (shaded && Math.abs(value) / scales[name]) || 0);
-    for (const event of ["focus", "mouseenter"]) node.addEventListener(event, () => describe(place));
+    const node = element("td", { class: marks.join(" ") }, spelt(value));
+    const depth = name !== "error" ? value / scale : wrong.has(place) ? value / errorScale : 0;
+    node.style.setProperty("--depth", Math.abs(depth) || 0);
+    node.onfocus = node.onmouseenter = () => describe(place);
     return node;
   }
 
   // One table for each map: its planes follow one another, each under its leading indices.
   function map([name, title]) {
-    const columns = box.length ? range(...box.at(-1)) : [""];
     const heading = (scope, text) => element("th", { scope }, text);
     const rows = [element("tr", {}, heading("col", ""), columns.map((i) => heading("col", i)))];
     for (let first = 0; first < indices.length; first += columns.length) {
@@ -64,8 +71,10 @@ function drawMaps(maps, result) {
       const cells = columns.map((_, i) => cell(name, first + i));
       rows.push(element("tr", {}, heading("row", index.at(-2)), cells));
     }
-    const table = element("table", { class: "map" }, element("caption", {}, title), rows);
-    return element("div", { class: "scroll" }, withArrowKeys(table, "td"));
+    const table = element("table", { class: `map ${name}`, "aria-label": title }, rows);
+    table.style.setProperty("--letters", letters);
+    const caption = element("figcaption", {}, title);
+    return element("figure", { class: "scroll" }, caption, withArrowKeys(table, "td"));
   }
 
   const part = bracketed(box.map(([start, stop]) => `${start}:${stop}`));
@@ -75,17 +84,15 @@ function drawMaps(maps, result) {
     element(
       "p",
       {},
-      element("strong", {}, `${result} ${bracketed(shape)}: `),
+      element("strong", {}, `The smallest case's ${result}, ${bracketed(shape)}: `),
       `${number(count)} of ${counted(total, "element")} wrong. `,
       cropped && `The maps show ${part}${count ? ", around the worst" : ""}.`,
     ),
     cropped && count > 0 && element("div", { class: "spread" }, maps.spread.flatMap(drawSpread)),
     readout,
     element("div", { class: "tiles" }, Object.entries(MAPS).map(map)),
-    quiet(
-      "Wrong elements are bold and framed, and the worst has a double frame. ",
-      "Point at an element, or move to it with Tab and the arrow keys, for its digits and limit.",
-    ),
+    total > 1 &&
+      quiet("Framed: wrong. Double frame: the worst. Point or use the arrow keys for all digits."),
   ];
 
   function drawSpread({ step, counts, first, last }, axis) {
@@ -97,7 +104,7 @@ function drawMaps(maps, result) {
       bar.style.setProperty("--depth", wrongHere && 0.2 + (0.8 * wrongHere) / most);
       return bar;
     });
-    const where = first === last ? `only at ${first}` : `between ${first} and ${last}`;
+    const where = first === last ? `only at ${first}` : `first at ${first}, last at ${last}`;
     return [
       element("span", {}, `Axis ${axis}, of ${number(shape[axis])}: wrong ${where}`),
       element("span", { class: "bars", "aria-hidden": true }, bars),

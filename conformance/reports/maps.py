@@ -34,13 +34,15 @@ def error_maps(expected: Array, actual: Array, limit: Array) -> dict[str, Any] |
     badness[np.isnan(badness)] = np.inf
     worst = [int(i) for i in np.unravel_index(np.argmax(badness), expected.shape)]
     box = _box(expected.shape, worst)
+    fits_float32 = np.array_equal(actual[box].astype(np.float32), actual[box], equal_nan=True)
+    digits = 9 if fits_float32 else 17
     return {
         "shape": list(shape),
         "count": int(wrong.sum()),
         "worst": worst[: len(shape)],
         "box": [[cut.start, cut.stop] for cut in box[: len(shape)]],
-        "expected": _numbers(expected[box], digits=9),
-        "actual": _numbers(actual[box], digits=9),
+        "expected": _numbers(expected[box], digits),
+        "actual": _numbers(actual[box], digits),
         "error": _numbers(error[box], digits=3),
         "limit": _numbers(limit[box], digits=2),
         "wrong": np.flatnonzero(wrong[box]).tolist(),

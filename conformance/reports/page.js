@@ -11,6 +11,7 @@ const COUNTS = {
   not_run: "cases not run, as others like them crash or hang",
   too_slow: "cases too large for the time",
 };
+const FEW_FINDINGS = 8; // are all open; of more, only the first is
 const WORST_FIRST = [...data.failing, "known", "pass", "unsupported"];
 
 const results = data.rows.map((row) => {
@@ -22,8 +23,8 @@ const results = data.rows.map((row) => {
 const order = { backend: [...new Set(results.map((result) => result.backend))], ...data.order };
 results.sort((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
 
-function present(facet) {
-  const seen = new Set(results.map((result) => result[facet]));
+function present(facet, some) {
+  const seen = new Set(some.map((result) => result[facet]));
   return order[facet].filter((value) => seen.has(value));
 }
 
@@ -39,7 +40,7 @@ function badges(some) {
 }
 
 function drawMatrix() {
-  const [ops, dtypes] = [present("op"), present("dtype")];
+  const byBackend = grouped(results, (one) => one.backend);
   const cells = grouped(results, (one) => `${one.op} ${one.dtype} ${one.backend}`);
   const versions = new Map(data.versions);
 
@@ -51,6 +52,7 @@ function drawMatrix() {
   }
 
   return order.backend.map((backend) => {
+    const [ops, dtypes] = ["op", "dtype"].map((facet) => present(facet, byBackend.get(backend)));
     const version = element("span", { class: "quiet" }, versions.get(backend));
     const headings = ["op", ...dtypes].map((text) => element("th", { scope: "col" }, text));
     const rows = ops.map((op) => {
@@ -70,24 +72,27 @@ function findingBody(finding) {
   const commands = /^(Replay|For a bug report): (.*)/;
   const lines = finding.text.split("\n").map((line) => {
     const [, label, command] = line.match(commands) ?? [];
-    return label ? element("span", {}, `${label}: `, element("code", {}, command), "\n") : `${line}\n`;
+    if (!label) return `${line}\n`;
+    return element("span", {}, `${label}: `, element("code", {}, command), "\n");
   });
   const smallest = () => element("pre", {}, element("code", {}, finding.case));
   return [
     element("pre", {}, lines),
     ...(finding.maps
-      ? drawMaps(finding.maps, finding.result || "output")
-      : [quiet("No maps: this finding has no repeatable values to lay beside the reference's.")]),
+      ? drawMaps(finding.maps, (finding.result || "output").replace("-", " "))
+      : [quiet("No maps: they need repeatable values of the right shape and dtype.")]),
     finding.case && disclosure("The smallest case, as a case file", smallest),
   ];
 }
 
-function drawFinding([finding, own], place) {
+function drawFinding([finding, own], place, count) {
   const [{ status, backend, op, dtype }] = own;
+  const blamed = finding.result && (status === "fail" || finding.result !== "output");
   const summary = [
     badge(status),
     element("strong", {}, ` ${backend} · ${op} · ${dtype} `),
-    ...[finding.result, ...finding.causes].flatMap((tag) => (tag ? [element("mark", {}, tag), " "] : [])),
+    blamed && `in the ${finding.result.replace("-", " ")} `,
+    ...finding.causes.flatMap((cause) => [element("mark", {}, cause), " "]),
     element("span", { class: "quiet" }, counted(own.length, "result")),
     element("span", { class: "quiet gist" }, finding.text.split("\n", 1)),
   ];
@@ -96,7 +101,7 @@ function drawFinding([finding, own], place) {
     element("h3", {}, "Seen in"),
     paged(own, 5, drawResult),
   ];
-  const node = disclosure(summary, body, place < 3);
+  const node = disclosure(summary, body, place === 0 || count <= FEW_FINDINGS);
   node.className = "card";
   return node;
 }
@@ -114,7 +119,7 @@ function drawKnown([{ name, reason, link }, own]) {
   );
 }
 
-function drawResult(result, extra) {
+function resultRow(result, extra) {
   const counts = Object.entries(COUNTS).filter(([name]) => result[name]);
   const left = counts.map(([name, meaning]) => `${meaning}: ${number(result[name])}`);
   const facts = [result.backend, result.op, result.dtype, counted(result.checks, "check")];
@@ -129,15 +134,17 @@ function drawResult(result, extra) {
       drawNote(result.note),
       result.message && element("p", { class: "message" }, result.message),
       result.status !== "unsupported" && left.length > 0 && quiet(left.join("; ")),
-      extra instanceof Node && extra,
+      extra,
     ),
   );
 }
 
+const drawResult = (result) => resultRow(result, null);
+
 function drawResultWithFinding(result) {
   const { finding } = result;
   const title = `Finding${finding?.causes.length ? `: ${finding.causes.join(", ")}` : ""}`;
-  return drawResult(result, finding && disclosure(title, () => findingBody(finding)));
+  return resultRow(result, finding && disclosure(title, () => findingBody(finding)));
 }
 
 const searchable = (...texts) => texts.flat().join("\n").toLowerCase();
@@ -167,8 +174,8 @@ function update() {
   const known = data.known
     .map((fault) => [fault, excused.filter((result) => result.known.includes(fault.name))])
     .filter(([, own]) => own.length);
-  const stale = data.stale.map((name) => quiet(`${name} did not fire in this run and may be stale.`));
-  const of = (some, all) => (some.length < all.length ? `${number(some.length)} of ` : "") + number(all.length);
+  const stale = data.stale.map((name) => quiet(`${name} did not fire, and may be stale.`));
+  const of = (some, all) => [...new Set([some.length, all.length])].map(number).join(" of ");
 
   filters.count.value = `${number(shown.length)} of ${counted(results.length, "result")}`;
   fill("findings", `Findings (${of(findings, data.findings)})`, paged(findings, 25, drawFinding));
@@ -188,7 +195,8 @@ document.getElementById("totals").append(...badges(results), total);
 document.getElementById("about").append(`${data.cpu} · seed ${data.seed}`);
 document.querySelector("#matrix .tiles").append(...drawMatrix());
 for (const facet of FACETS) {
-  filters[facet].append(new Option("all", ""), ...present(facet).map((one) => new Option(one, one)));
+  const options = present(facet, results).map((value) => new Option(value, value));
+  filters[facet].append(new Option("all", ""), ...options);
 }
 form.addEventListener("input", update);
 form.addEventListener("submit", (event) => event.preventDefault());
