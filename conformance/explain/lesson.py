@@ -127,7 +127,7 @@ class Lesson:
         """The padded input at these cells of each axis, and which of them are no padding."""
         along = [*zip(self.axes, cells, strict=True)]
         sources = [axis.sources(some) for axis, some in along]
-        values = self.samples[sample, channels.start : channels.stop][:, *np.ix_(*sources)]
+        values = self.samples[sample][np.ix_(np.arange(channels.start, channels.stop), *sources)]
         filled = _everywhere([source != NO_SOURCE for source in sources])
         real = _everywhere([axis.holds_input(some) for axis, some in along])
         return np.where(filled, values.astype(np.float64), 0), real

@@ -21,6 +21,8 @@ _PLANES = 6
 _SAMPLES, _FILTERS, _FEATURES = 4, 8, 16  # of a linear op
 _DIGITS = 3
 
+Labels = Sequence[object]
+
 
 class Panel(NamedTuple):
     """A titled grid. The masks broadcast to its cells."""
@@ -30,8 +32,8 @@ class Panel(NamedTuple):
     cells: Array  # of text
     lit: Array | bool = False
     padding: Array | bool = False
-    rows: Sequence[object] = ()  # labels
-    columns: Sequence[object] = ()
+    rows: Labels = ()
+    columns: Labels = ()
     sign: str = ""  # drawn before it
 
 
@@ -71,11 +73,11 @@ def _caption(lesson: Lesson, place: Place, terms: Terms, shown: list[float], res
     return " = ".join([subscript("output", lesson.index(place)), *steps])
 
 
-def _filling(title: str, totals: Array, step: int, *labels: Sequence[object]) -> Panel:
+def _filling(title: str, totals: Array, step: int, rows: Labels, columns: Labels) -> Panel:
     """The output once `step`, counted from 0, is done."""
     order = np.arange(totals.size).reshape(totals.shape)
     cells = np.where(order <= step, _texts(totals), "")
-    return Panel("output", title, cells, order == step, False, *labels)
+    return Panel("output", title, cells, order == step, False, rows, columns)
 
 
 class _View(NamedTuple):
@@ -124,7 +126,7 @@ def _sliding(lesson: Lesson, chosen: Place) -> tuple[list[str], list[Frame]]:
     planes = [*islice(np.ndindex(len(channels), *depths), room)]
     cells = [*lesson.cells(chosen.position)[:-2], *(view.cells for view in views)]
     padded, real = lesson.read(chosen.sample, channels[:room], cells)
-    labels = [(), *map(_labels, axes, cells[-2:])][-2:]
+    rows, columns = [(), *map(_labels, axes, cells[-2:])][-2:]
 
     def row(plane: Shape, terms: Terms, lit: Array) -> list[Panel]:
         title = f"channel {channels[plane[0]]}" + "".join(f", D tap {d}" for d in plane[1:])
@@ -133,7 +135,7 @@ def _sliding(lesson: Lesson, chosen: Place) -> tuple[list[str], list[Frame]]:
         products = np.where(missed & transposed, "", _texts(terms.products[plane][taps]))
         subtotal = number(terms.products[plane][taps].sum(), _DIGITS)
         return [
-            Panel("input", title, values, lit, outside, *labels),
+            Panel("input", title, values, lit, outside, rows, columns),
             Panel(
                 "kernel",
                 "kernel",
@@ -174,7 +176,8 @@ def _sliding(lesson: Lesson, chosen: Place) -> tuple[list[str], list[Frame]]:
     key = f"Grey cells are padding ({geometry.padding_mode})." * (not real.all())
     if transposed:
         key = "The inputs lie a stride apart, and the kernel is drawn flipped."
-    return [key, _shown(cuts)], frames
+    skips = any(np.ptp(view.cells) >= len(view.cells) for view in views)
+    return [key, "Cells between the taps are left out." * skips, _shown(cuts)], frames
 
 
 def _stepping(lesson: Lesson, chosen: Place) -> tuple[list[str], list[Frame]]:

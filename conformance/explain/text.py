@@ -27,9 +27,8 @@ from conformance.reference import Shape
 from conformance.verdicts.verdict import Expectation
 
 _CHANNELS = 8
-_LINES = 48  # of windows, after which no further channel is begun
+_LINES = 48  # of windows, after which no further channel or depth is begun
 _ROWS = 24  # in a table of single products
-_DEPTHS = 5  # of a 3-D kernel
 _DIGITS = 9  # of a result, as in a finding's message
 
 
@@ -145,11 +144,13 @@ def _windows(lesson: Lesson, terms: Terms, channel: int) -> Block:
             grid("products", products, product),
         )
 
-    if len(kernel) < 3:
-        lines = plane()
-    else:
-        lines = [line for depth in range(min(kernel[0], _DEPTHS)) for line in plane(depth)]
-    cut = max(kernel[-2:]) > SIDE or (len(kernel) == 3 and kernel[0] > _DEPTHS)
+    lines: Block = []
+    cut = max(kernel[-2:]) > SIDE
+    for depth in np.ndindex(kernel[:-2]):
+        if len(lines) > _LINES:
+            cut = True
+            break
+        lines += plane(*depth)
     return lines + [f"The sum includes the rest of the kernel {list(kernel)}."] * cut
 
 
