@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-x", "--exitfirst", action="store_true", help="stop at the first finding")
     add("--known", action="append", type=Path, metavar="FILE", help="your own known faults")
     add("--no-known", action="store_true", help="report known faults as the failures they are")
+    add("--still-known", action="store_true", help="apply known faults to newer releases too")
     add("--json", type=Path, metavar="FILE", help="write the results as JSON")
     add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
     add("--html", type=Path, metavar="FILE", help="write the results as one page")

@@ -10,6 +10,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("cases", "folders and files of YAML cases", type="paths")
     add("backends", "backend names and kernel files (default: installed)", type="args")
     add("known_faults", "your own files of known faults", type="paths")
+    add("still_known", "apply known faults to newer releases too", type="bool", default=False)
     add("builtin_cases", "run the built-in cases too", type="bool", default=True)
     add("search", "run the search too", type="bool", default=True)
     add("seed", "the seed of the supplied values and of the search", type="int", default=0)

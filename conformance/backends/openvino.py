@@ -5,7 +5,6 @@ from conformance.backends.base import Declined, Description
 from conformance.backends.framework import function, supporting, versions
 from conformance.layers.geometry import Geometry
 
-
 NOTES = (*onnx_graph.NOTES, "Circular padding is unsupported: the ONNX reader has no `wrap`.")
 
 

@@ -1,11 +1,11 @@
 """Known faults: failures that are reported as `known` and do not fail the run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import Specifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 from pydantic import Field, PlainValidator
 
@@ -19,7 +19,7 @@ from conformance.layers.ops import OPS
 from conformance.layers.sums import OUTPUT, RESULTS
 from conformance.verdicts.verdict import SYMPTOMS, Verdict
 
-SHIPPED = Path(__file__).parent.parent / "known-faults.yaml"
+SHIPPED = tuple(sorted((Path(__file__).parent.parent / "ledger").glob("*.yaml")))
 
 
 def _patterns(given: Any) -> list[str]:
@@ -34,6 +34,10 @@ def _versions(given: Any) -> SpecifierSet:
         return SpecifierSet(str(given), prereleases=True)
     except ValueError:
         raise ValueError(f"{given!r} is not a range such as '>=2.9,<2.14'") from None
+
+
+def _floors(versions: SpecifierSet) -> Iterator[Specifier]:
+    return (one for one in versions if one.operator not in ("<", "<="))
 
 
 class _Entry(Model):
@@ -51,15 +55,21 @@ class _Entry(Model):
     reason: str = Field(min_length=1)
     link: str = ""
     script: str = ""
+    case: str = ""
+    same_as: str = ""
+    mended: bool = False
 
 
 class KnownFault(NamedTuple):
     entry: _Entry
     place: Place
 
-    def concerns(self, backend: str, description: Description) -> bool:
+    def names(self, backend: str) -> bool:
         names = backend, Path(backend).name
-        if not any(fnmatchcase(name, p) for name in names for p in self.entry.backend):
+        return any(fnmatchcase(name, p) for name in names for p in self.entry.backend)
+
+    def concerns(self, backend: str, description: Description) -> bool:
+        if not self.names(backend):
             return False
         package = self.entry.package
         version = description.packages.get(package) if package else description.version
@@ -92,7 +102,8 @@ class KnownFault(NamedTuple):
         return f"{self.entry.name}: {self.entry.reason.strip()} {self.entry.link}".strip()
 
 
-def load(paths: Iterable[Path]) -> list[KnownFault]:
+def load(paths: Iterable[Path], still_known: bool = False) -> list[KnownFault]:
+    """`still_known` opens the upper end of each range, unless a release has mended the fault."""
     faults: dict[str, KnownFault] = {}
     for path in paths:
         for given, place in read_entries(path, "faults"):
@@ -100,5 +111,7 @@ def load(paths: Iterable[Path]) -> list[KnownFault]:
             if first := faults.get(entry.name):
                 where = f"{first.place.path}:{first.place.line}"
                 raise place.error(f"the name {entry.name!r} is repeated from {where}")
+            if still_known and entry.versions and not entry.mended:
+                entry.versions = _versions(",".join(map(str, _floors(entry.versions))))
             faults[entry.name] = KnownFault(entry, place)
     return list(faults.values())

@@ -17,21 +17,29 @@ def _axes(values: Any) -> Any:
     return np.array(values, np.int64)
 
 
-def _meets_input(geometry: Geometry) -> Any:
-    """For each axis, whether any tap of any window falls on the input and not on padding."""
-    if geometry.transposed or not geometry.valid:
+def _windows_and_cells(geometry: Geometry) -> tuple[Any, Any]:
+    """For each axis, how many windows there are, and the size of the tensor that they lie on."""
+    output = geometry.result_shape[2 : 2 + geometry.rank] if geometry.valid else [0] * geometry.rank
+    windows, cells = (geometry.size, output) if geometry.transposed else (output, geometry.size)
+    return _axes(windows), _axes(cells)
+
+
+def _meets_cells(geometry: Geometry) -> Any:
+    """For each axis, whether any tap of any window falls on those cells and not on padding."""
+    if not geometry.valid:
         return np.ones(geometry.rank, bool)
     meets = []
-    for axis, (before, _) in enumerate(geometry.pads):
-        stride, windows = geometry.stride[axis], geometry.result_shape[2 + axis]
+    for axis, (windows, cells) in enumerate(zip(*_windows_and_cells(geometry), strict=True)):
+        stride, (before, _) = geometry.stride[axis], geometry.pads[axis]
         taps = np.arange(geometry.kernel[axis]) * geometry.dilation[axis] - before
         first = np.maximum(-(taps // stride), 0)  # the window that takes a tap past the padding
-        meets.append(np.any((first < windows) & (taps + first * stride < geometry.size[axis])))
+        meets.append(np.any((first < windows) & (taps + first * stride < cells)))
     return np.array(meets, bool)
 
 
 _FACTS: dict[str, Callable[[Geometry], Any]] = {
     "rank": lambda g: g.rank,
+    "transposed": lambda g: g.transposed,
     "valid": lambda g: g.valid,
     "batch": lambda g: g.batch,
     "in_channels": lambda g: g.in_channels,
@@ -50,10 +58,20 @@ _FACTS: dict[str, Callable[[Geometry], Any]] = {
     "before": lambda g: _axes([before for before, _ in g.pads]),
     "after": lambda g: _axes([after for _, after in g.pads]),
     "output_padding": lambda g: _axes(g.explicit_parameters.get("output_padding", [0] * g.rank)),
-    "meets_input": _meets_input,
+    "windows": lambda g: _windows_and_cells(g)[0],
+    "cells": lambda g: _windows_and_cells(g)[1],
+    "meets_cells": _meets_cells,
+    "meets_input": lambda g: _meets_cells(g) | g.transposed,
     "output": lambda g: _axes(g.result_shape[2 : 2 + g.rank] if g.valid else [0] * g.rank),
 }
-_FUNCTIONS = {"any": np.any, "all": np.all, "min": np.min, "max": np.max, "prod": prod, "len": len}
+_FUNCTIONS = {
+    "any": np.any,
+    "all": np.all,
+    "min": np.min,
+    "max": np.max,
+    "prod": prod,
+    "len": len,
+}
 _SYNTAX = (
     *(ast.Expression, ast.Load, ast.Name, ast.Constant, ast.Call, ast.Subscript, ast.Slice),
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.USub),

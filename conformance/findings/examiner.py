@@ -171,6 +171,11 @@ class Examiner:
                 old.absorb(geometry, new.kinds)
                 return old
         self.findings.append(new)
+        if fault := self.target.lookalike(new.geometry, new.check):
+            new.lookalike = f"It looks like {fault.entry.name}, known on {fault.entry.versions}."
+            new.lookalike += " --still-known accepts that on newer releases." * (
+                not fault.entry.mended
+            )
         new.cases = writer.named(new.cases, str(new.check.verdict.symptom))
         if self.failures:
             try:

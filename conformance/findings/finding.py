@@ -50,6 +50,7 @@ class Finding:
     manner: str = ""  # how it fails, unless that is every time and alone
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
     maps: dict[str, Any] | None = None
+    lookalike: str = ""  # a fault that is known on other releases
     printed: str = ""
     saved: Path | None = None
     script: Path | None = None
@@ -84,7 +85,7 @@ class Finding:
     def report(self, backend: str) -> str:
         """The message, wherever it is shown."""
         lines = [str(self.geometry), *self.diagnosis.lines(), _abridged(self.check.message)]
-        lines += [self.manner, self.unsaved]
+        lines += [self.manner, self.lookalike, self.unsaved]
         if self.printed:
             lines.append(f"It printed:\n{textwrap.indent(_abridged(self.printed), '  ')}")
         run = ["conformance", "run", str(self.saved or "/dev/stdin"), "--backend", backend]

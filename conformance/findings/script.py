@@ -30,6 +30,10 @@ _SETTINGS = (
     *("ATEN_CPU_CAPABILITY", "DNNL_MAX_CPU_ISA", "ONEDNN_MAX_CPU_ISA", "OMP_NUM_THREADS"),
     *("ONEDNN_DEFAULT_FPMATH_MODE", "TF_ENABLE_ONEDNN_OPTS"),
 )
+_POISON = """\
+import ctypes
+ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory, so that reading it unwritten shows
+"""
 _UNPACK = """\
 def unpack(text):
     import base64, io
@@ -61,6 +65,8 @@ def script(finding: Finding, backend: str, description: Description) -> str | No
     settings = {name: os.environ[name] for name in _SETTINGS if name in os.environ}
     imports = f"import os\nos.environ.update({settings!r})\n" * bool(settings)
     imports += "import numpy as np\n" + "import ml_dtypes  # for bfloat16\n" * ("bfloat16" in body)
+    if platform.libc_ver()[0] == "glibc" and not finding.diagnosis.causes:
+        imports += _POISON
     header = "".join(f"# {line}\n" for line in _header(finding, backend, description))
     return f"{header}{imports}{adapter.setup()}\n{_UNPACK * ('unpack(' in body)}{body}"
 
@@ -78,7 +84,6 @@ def _header(finding: Finding, backend: str, description: Description) -> Iterato
     yield from filter(None, [finding.manner])
     yield ", ".join(f"{name} {version}" for name, version in packages.items())
     yield ", ".join([f"CPU: {cpu()}", *instruction_sets(), f"on {platform.system()}"])
-    yield "Run it with MALLOC_PERTURB_=128 to make any use of stray memory show."
 
 
 def _judging(finding: Finding, adapter: Framework, call: Call, run: str) -> Iterator[str]:

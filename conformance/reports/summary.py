@@ -57,7 +57,7 @@ def stale(results: Sequence[Result], ledger: Sequence[KnownFault]) -> list[str]:
     """Entries that never fired: shipped ones that had the chance, and any of the user's."""
     fired = {name for result in results for name in result.known}
     candidates = {name for result in results for name in result.predicted}
-    candidates |= {fault.entry.name for fault in ledger if fault.place.path != SHIPPED}
+    candidates |= {fault.entry.name for fault in ledger if fault.place.path not in SHIPPED}
     return sorted(candidates - fired)
 
 

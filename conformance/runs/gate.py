@@ -27,7 +27,7 @@ BUILT_IN_CASES = Path(str(files("conformance.cases")))
 _FIELD_FAULTS = "field-faults.yaml"  # which even the slowest backend gets whole
 _ON_REQUEST = "models"  # a folder of large layers, which run when they are named
 # A framework has 32 searches where a kernel has a few, so each takes a part of a full one.
-_FRAMEWORK_PACE = Pace(landmarks=1 / 6, large=1 / 36, examples=1 / 8)
+_LANDMARKS, _LARGE, _EXAMPLES = 1 / 6, 1 / 36, 1 / 8
 _DTYPE_SHARES = {"float32": 1, "float64": 1 / 4, "float16": 1 / 4, "bfloat16": 1 / 4}
 
 Unit = tuple[str, str, str]  # a backend, an op and a dtype, within which findings are shared
@@ -62,7 +62,7 @@ class Gate:
             if name not in self.runners and name != backends.REFERENCE:
                 source = backends.source_of(name, settings.folder)
                 self.runners[name] = ProcessRunner(source, settings.timeout)
-        self.ledger = known.load(settings.known_faults)
+        self.ledger = known.load(settings.known_faults, settings.still_known)
         self.targets: dict[str, Target] = {}
         self.examiners: dict[Unit, Examiner] = {}
         self.numbers = count()
@@ -196,8 +196,6 @@ class Gate:
         if backend not in backends.BUILT_IN:
             return Pace()
         built_in = backends.BUILT_IN[backend]
-        share, (landmarks, large, examples, _) = (
-            built_in.share * _DTYPE_SHARES[dtype],
-            _FRAMEWORK_PACE,
-        )
-        return Pace(landmarks * share, large * share, examples * share, built_in.compiles_weights)
+        share = built_in.share * _DTYPE_SHARES[dtype]
+        parts = min(4 * share, 1) * _DTYPE_SHARES[dtype], _LANDMARKS * share, _LARGE * share
+        return Pace(*parts, _EXAMPLES * share, built_in.compiles_weights, impossible=True)

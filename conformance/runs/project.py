@@ -105,6 +105,7 @@ def _settings(config: pytest.Config) -> settings.Settings:
         seed=settings.seed(str(config.getini("conformance_seed"))),
         minutes=duration("minutes"),
         timeout=duration("timeout"),
-        known_faults=[known.SHIPPED, *config.getini("conformance_known_faults")],
+        known_faults=[*known.SHIPPED, *config.getini("conformance_known_faults")],
+        still_known=config.getini("conformance_still_known"),
         failures=folder / config.getini("conformance_failures"),
     )

@@ -23,7 +23,8 @@ class Settings:
     seed: int = 0
     minutes: float | None = None
     timeout: float | None = None
-    known_faults: Sequence[Path] = (known.SHIPPED,)
+    known_faults: Sequence[Path] = known.SHIPPED
+    still_known: bool = False
     failures: Path | None = None
     stop_early: bool = False
     shard: tuple[int, int] = (1, 1)

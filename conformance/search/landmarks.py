@@ -15,6 +15,7 @@ from conformance.search.places import (
     Count,
     Pick,
     counts,
+    plain,
     populated,
     square,
     uneven,
@@ -44,25 +45,16 @@ def landmarks(op: str, pick: Pick) -> Iterator[Landmark]:
     yield from _bulk(op, pick)
 
 
-def _plain(op: str, pick: Pick, kernel: int) -> Knobs:
-    """A small layer whose output is as large as its input."""
-    size = tuple(pick((3, 4, 5)) for _ in range(OPS[op].rank or pick((0, 1))))
-    knobs = square(op, kernel, pad=kernel // 2).turn(size=size, bias=pick((False, True)))
-    return knobs.turn(batch=pick((1, 2)), inputs=pick((2, 3)), outputs=pick((2, 3, 4)))
-
-
 def _counts(op: str, pick: Pick) -> Iterator[Landmark]:
     """Each count at every remainder of a vector, at each edge, and past 16 bits."""
     for count in counts(op):
         for value in (*range(1, 15), 18, 19, *EDGES):
-            yield Landmark(_plain(op, pick, 3).set(*count, value), keep=[count])
-            other = pick((_plain(op, pick, 1), uneven(op, pick))) if value < 600 else None
-            yield Landmark((other or _plain(op, pick, 1)).set(*count, value), keep=[count])
+            yield Landmark(plain(op, pick, 3).set(*count, value), keep=[count])
+            other = pick((plain(op, pick, 1), uneven(op, pick))) if value < 600 else None
+            yield Landmark((other or plain(op, pick, 1)).set(*count, value), keep=[count])
         for value in (8195, 32771, 65539, *[262147] * (not OPS[op].rank)):
-            thin = _plain(op, pick, 1).turn(batch=1, inputs=1, outputs=1, size=(1,) * OPS[op].rank)
+            thin = plain(op, pick, 1).turn(batch=1, inputs=1, outputs=1, size=(1,) * OPS[op].rank)
             yield Landmark(thin.turn(bias=True).set(*count, value), keep=[count])
-    for bias in (False, True):
-        yield Landmark(uneven(op, pick).turn(batch=0, bias=bias, unbatched=False))
 
 
 def _tails(op: str, pick: Pick) -> Iterator[Landmark]:
@@ -82,20 +74,15 @@ def _windows(op: str, pick: Pick) -> Iterator[Landmark]:
     names = ("kernel", "stride", "dilation", "before", "after", *["extra"] * OPS[op].transposed)
     for name, axis in product(names, range(OPS[op].rank)):
         for value in (*range(LEAST[name] + 1, 12), 13, 16, 17, 33, 65, 130, 259):
-            knobs = _plain(op, pick, pick((2, 3))).set(name, axis, value)
+            knobs = plain(op, pick, pick((2, 3))).set(name, axis, value)
             if name == "extra":
                 knobs = knobs.set("stride", axis, value + 1)
             if not OPS[op].transposed or name in ("before", "after"):
                 knobs = knobs.set("size", axis, 2 * value + pick(range(3, 7)))
             yield Landmark(knobs, keep=[("size", axis)])
-    # Every window on one axis misses the input.
-    for axis, dilation, bias in product(range(OPS[op].rank), (1, 2, 3), (False, True)):
-        knobs = _plain(op, pick, 1).turn(batch=2, bias=bias).set("size", axis, 1)
-        knobs = knobs.set("stride", axis, 2).set("dilation", axis, dilation)
-        yield Landmark(knobs.set("before", axis, 3).set("after", axis, 3))
     for kernel, stride, remainder in product((1, 2, 3, 4), (2, 3, 5), range(5)):
         if remainder < stride:
-            knobs = _plain(op, pick, kernel).turn(padding=pick(("same", "same", "same_lower")))
+            knobs = plain(op, pick, kernel).turn(padding=pick(("same", "same", "same_lower")))
             size = tuple(stride * pick((1, 2)) + remainder for _ in knobs.size)
             yield Landmark(knobs.turn(size=size, stride=(stride,) * len(size)), MEDIUM)
 
@@ -133,9 +120,9 @@ def _wide_windows(op: str, pick: Pick) -> Iterator[Landmark]:
 
 def _soaks(op: str, pick: Pick) -> Iterator[Landmark]:
     """Many calls of one layer, for warm-ups and for races that need something to split."""
-    yield Landmark(_plain(op, pick, 3), data=KINDS, repeat=8)
+    yield Landmark(plain(op, pick, 3), data=KINDS, repeat=8)
     for count in counts(op):
-        thin = _plain(op, pick, 1).turn(batch=2, inputs=2, outputs=2, size=(1,) * OPS[op].rank)
+        thin = plain(op, pick, 1).turn(batch=2, inputs=2, outputs=2, size=(1,) * OPS[op].rank)
         # The linear ops have fewer counts, and so time for more calls of each.
         repeat = 20 if OPS[op].rank else 100
         yield Landmark(thin.set(*count, 4099), MEDIUM, [count], ("integers", "sparse"), repeat)
@@ -192,7 +179,7 @@ def _bulk(op: str, pick: Pick) -> Iterator[Landmark]:
 def twins(op: str, pick: Pick) -> Iterator[tuple[Knobs, Knobs]]:
     """Layers one knob apart, to be called in turn: a cache's key may leave that knob out."""
     for _ in range(3):
-        base = _plain(op, pick, 3)
+        base = plain(op, pick, 3)
         base = base.turn(size=tuple(pick((8, 9, 10)) for _ in range(OPS[op].rank or 2)))
         others = [base.turn(bias=not base.bias), base.turn(size=base.size[::-1])]
         others += [base.set(*count, 6) for count in counts(op)]

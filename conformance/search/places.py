@@ -119,6 +119,13 @@ def square(op: str, kernel: int, stride: int = 1, pad: int = 0, dilation: int = 
     return Knobs.simplest(op).turn(**{k: (v,) * OPS[op].rank for k, v in window.items()})
 
 
+def plain(op: str, pick: Pick, kernel: int) -> Knobs:
+    """A small layer whose output is as large as its input."""
+    size = tuple(pick((3, 4, 5)) for _ in range(OPS[op].rank or pick((0, 1))))
+    knobs = square(op, kernel, pad=kernel // 2).turn(size=size, bias=pick((False, True)))
+    return knobs.turn(batch=pick((1, 2)), inputs=pick((2, 3)), outputs=pick((2, 3, 4)))
+
+
 def populated(op: str, pick: Pick, knobs: Knobs, grouping: str) -> Knobs:
     """A window with channels, a size and a batch such as networks have."""
     inputs, outputs = pick(_CHANNELS), pick(_CHANNELS)

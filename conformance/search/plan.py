@@ -1,4 +1,4 @@
-"""The cases of one search, in order: twins, landmarks and Hypothesis's examples."""
+"""The cases of one search, in order: corners, twins, landmarks and Hypothesis's examples."""
 
 import random
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,7 @@ from conformance.layers.case import Case
 from conformance.layers.data import ALL_KINDS, BACKWARD_KINDS, KINDS
 from conformance.layers.geometry import Geometry
 from conformance.layers.knobs import Knobs
+from conformance.search.corners import corners, impossible
 from conformance.search.landmarks import LARGE, MEDIUM, SMALL, Landmark, landmarks, twins
 from conformance.search.places import counts, fit
 
@@ -23,10 +24,12 @@ _ALWAYS = ("integers", "sparse")
 class Pace(NamedTuple):
     """How much of a full search a backend gets."""
 
+    corners: float = 1
     landmarks: float = 1  # the share of the small ones and of the twins
     large: float = 1  # the share of the other landmarks
     examples: float = 1
     brief: bool = False  # every call is slow, so no layer gets many
+    impossible: bool = False  # layers with no result too, which a library must refuse
 
 
 class Plan:
@@ -40,12 +43,19 @@ class Plan:
 
     def fixed(self) -> Iterator[Case]:
         """The default search. What is cheap comes first, so that most faults show at once."""
-        for pair in self._some(twins(self.op, self.random.choice), self.pace.landmarks):
+        pick = self.random.choice
+        marks = [*map(Landmark, self._some(corners(self.op, pick), self.pace.corners))]
+        yield from map(self._landmark, marks)
+        if self.pace.impossible:
+            yield from map(
+                Case, self._some(impossible(self.op, self.dtype, pick), self.pace.corners)
+            )
+        for pair in self._some(twins(self.op, pick), self.pace.landmarks):
             seed = self.random.getrandbits(31)
             for knobs in (*pair, pair[0]):
                 geometry = knobs.within(self.op, self.supported).build(self.op, self.dtype)
                 yield Case(geometry, seed=seed, data=("integers",))
-        marks = [*landmarks(self.op, self.random.choice)]
+        marks = [*landmarks(self.op, pick)]
         small = self._some((mark for mark in marks if mark.work <= SMALL), self.pace.landmarks)
         large = self._some((mark for mark in marks if mark.work > SMALL), self.pace.large)
         cases = [*map(self._landmark, small + large)]

@@ -1,12 +1,13 @@
 """A backend under test, with its known faults and the calls that its process has seen."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from conformance.calls.runner import LOST, Runner
 from conformance.files.known import KnownFault
 from conformance.layers.case import Case
+from conformance.layers.geometry import Geometry
 from conformance.layers.sums import GRADIENTS, OUTPUT
 from conformance.verdicts.checking import ALL_GRADIENTS, Check, check_case
 
@@ -25,10 +26,11 @@ class Outcome(NamedTuple):
 
 
 class Target:
-    def __init__(self, name: str, runner: Runner, ledger: Iterable[KnownFault], seed: int) -> None:
+    def __init__(self, name: str, runner: Runner, ledger: Sequence[KnownFault], seed: int) -> None:
         self.name, self.runner, self.seed = name, runner, seed
         self.description = runner.description
         self.ledger = [fault for fault in ledger if fault.concerns(name, self.description)]
+        self.of_other_releases = [f for f in ledger if f.names(name) and f not in self.ledger]
         self.history: deque[Case] = deque(maxlen=_HISTORY)
 
     def check(self, case: Case, avoid_crashes: bool = False) -> Outcome:
@@ -66,6 +68,14 @@ class Target:
         if any(fault.fatal for fault in reached):
             self.restart()  # it may have damaged memory, and a later case would get the blame
         return outcome
+
+    def lookalike(self, geometry: Geometry, check: Check) -> KnownFault | None:
+        """The entry that would explain a failure, were this another release."""
+        for fault in self.of_other_releases:
+            fits = _covers(fault, check) and fault.describes(check.verdict)
+            if fits and fault.predicts(geometry, self.description):
+                return fault
+        return None
 
     def restart(self) -> None:
         """Go on in a process that has seen no call."""

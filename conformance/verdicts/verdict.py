@@ -132,7 +132,8 @@ class Expectation:
         place = int(np.argmax(self.as_result(badness)))
         where = [int(i) for i in np.unravel_index(place, self.sums.result_shape)]
         digits = 17 if self.sums.dtype == "float64" else 9
-        text = f"{wrong.sum()} of {wrong.size} {self.noun}s are wrong; the worst, at {where}, is "
+        plural = "outputs" if self.noun == "output" else "elements"
+        text = f"{wrong.sum()} of {wrong.size} {plural} are wrong; the worst, at {where}, is "
         got, wanted = (self.as_result(values).flat[place] for values in (y, true))
         text += f"{got:.{digits}g} and should be {wanted:.{digits}g}"
         return text if limit is None else f"{text} within {self.as_result(limit).flat[place]:.2g}"

@@ -1,0 +1,40 @@
+format: 1
+faults:
+  - name: litert-conv3d-swallows-infinity
+    backend: litert
+    versions: &seen ">=2.4,<2.5"
+    op: conv3d
+    when: valid
+    symptom: nan
+    reason: CONV_3D clamps its output to the finite range even without an activation.
+    case: infinity-in-3d
+    script: |
+      import numpy as np, tensorflow as tf
+      from ai_edge_litert.interpreter import Interpreter
+      conv = tf.function(lambda x: tf.nn.conv3d(x, tf.ones([1] * 5) * 2, [1] * 5, "VALID"))
+      graph = conv.get_concrete_function(tf.TensorSpec([1] * 5))
+      lite = Interpreter(model_content=tf.lite.TFLiteConverter.from_concrete_functions([graph]).convert())
+      lite.allocate_tensors()
+      lite.set_tensor(lite.get_input_details()[0]["index"], np.full([1] * 5, np.inf, "float32"))
+      lite.invoke()
+      assert lite.get_tensor(lite.get_output_details()[0]["index"]) == np.inf  # it is 3.4e38
+
+  - name: litert-cannot-convert-unequal-dilations-in-3d
+    same_as: tensorflow-conv3d-infers-its-shape-with-swapped-dilations
+    backend: litert
+    package: tensorflow
+    versions: ">=2.20,<2.23"
+    op: conv3d
+    when: >-
+      dilation[1] != dilation[2] and max(kernel[1:]) > 1
+      and (padding != "same" or padding_mode != "zeros")
+    symptom: error
+    message: ConverterError
+    reason: The converter finds that the graph has inferred the shape with the dilations swapped.
+    case: unequal-dilations-in-a-large-volume
+    script: |
+      import tensorflow as tf
+      w = tf.ones([1, 2, 2, 1, 1])
+      conv = tf.function(lambda x: tf.nn.conv3d(x, w, [1] * 5, "VALID", dilations=[1, 1, 2, 1, 1]))
+      graph = conv.get_concrete_function(tf.TensorSpec([1, 1, 5, 5, 1]))
+      tf.lite.TFLiteConverter.from_concrete_functions([graph]).convert()

@@ -1,0 +1,350 @@
+format: 1
+faults:
+  - name: tensorflow-empty-batch-keeps-its-shape
+    backend: &cpu [tensorflow, "tensorflow:native", "tensorflow:graph", "keras:tensorflow"]
+    package: tensorflow
+    versions: &seen ">=2.20,<2.23"
+    op: &forward [conv1d, conv2d, conv3d]
+    when: onednn and batch == 0
+    symptom: shape
+    reason: With oneDNN, an empty batch comes back with the input's shape.
+    case: empty-batch
+    script: |
+      import tensorflow as tf
+      y = tf.nn.conv2d(tf.ones([0, 3, 3, 1]), tf.ones([2, 2, 1, 2]), 1, "VALID")
+      assert y.shape == [0, 2, 2, 2]  # it is [0, 3, 3, 1]
+
+  - name: tensorflow-empty-batch-refuses-its-bias
+    same_as: tensorflow-empty-batch-keeps-its-shape
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: *forward
+    when: onednn and batch == 0 and bias and in_channels != out_channels
+    symptom: error
+    reason: With oneDNN, an empty batch keeps the input's channels, which the bias does not fit.
+    message: Must provide as many biases
+    case: empty-batch-with-a-bias
+    script: |
+      import tensorflow as tf
+      y = tf.nn.conv2d(tf.ones([0, 3, 3, 1]), tf.ones([2, 2, 1, 2]), 1, "VALID")
+      tf.nn.bias_add(y, tf.ones([2]))
+
+  - name: tensorflow-empty-batch-gradient-keeps-its-shape
+    same_as: tensorflow-empty-batch-keeps-its-shape
+    backend: &tape [tensorflow, "tensorflow:native", "tensorflow:graph"]
+    versions: *seen
+    op: &transposed [conv_transpose1d, conv_transpose2d, conv_transpose3d]
+    result: input-gradient
+    when: onednn and batch == 0
+    symptom: shape
+    reason: With oneDNN, the gradient of an empty input comes back with the output's shape.
+    case: empty-batch-transposed
+    script: |
+      import tensorflow as tf
+      x = tf.Variable(tf.ones([0, 2, 2, 1]))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv2d_transpose(x, tf.ones([2, 2, 1, 1]), [0, 3, 3, 1], 1, "VALID")
+      assert tape.gradient(y, x).shape == x.shape  # it is [0, 3, 3, 1]
+
+  - name: tensorflow-kernel-one-past-the-input
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: *forward
+    when: onednn and any(span > size + before + after)
+    symptom: accepted
+    reason: With oneDNN, an output of no cells comes back as uninitialised memory.
+    link: https://github.com/tensorflow/tensorflow/issues/64396
+    case: kernel-one-past-the-input
+    script: |
+      import tensorflow as tf
+      y = tf.nn.conv2d(tf.ones([1, 2, 2, 1]), tf.ones([3, 3, 1, 1]), 1, "VALID")
+      assert tf.size(y) == 0  # it is 4
+
+  - name: tensorflow-conv3d-same-shifts-its-windows
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: conv3d
+    when: >-
+      not onednn and padding == "same" and padding_mode == "zeros"
+      and any((size - 1) % stride + 1 - span >= 2)
+    symptom: &wrong [values, imprecise, nan]
+    reason: Without oneDNN, SAME centres the windows where they leave cells of the input over.
+    case: same-leaves-cells-over-in-3d
+    script: |
+      import tensorflow as tf
+      x = tf.reshape(tf.constant([1, 2, 3], "float64"), [1, 1, 1, 3, 1])
+      y = tf.nn.conv3d(x, tf.ones([1] * 5, "float64"), [1, 1, 1, 3, 1], "SAME")
+      assert y == 1  # it is 2
+
+  - name: tensorflow-conv3d-transpose-same-shifts-its-gradient
+    same_as: tensorflow-conv3d-same-shifts-its-windows
+    backend: *tape
+    versions: *seen
+    op: conv_transpose3d
+    result: input-gradient
+    when: not onednn and padding == "same" and any(stride - span >= 2)
+    symptom: *wrong
+    reason: Without oneDNN, the gradient is a conv3d whose SAME centres the windows.
+    case: transposed-same-leaves-cells-over-in-3d
+    script: |
+      import tensorflow as tf
+      x = tf.Variable(tf.ones([1] * 5, "float64"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv3d_transpose(x, tf.ones([1] * 5, "float64"), [1, 1, 1, 3, 1], [1, 1, 3])
+      assert tape.gradient(y, x, y) == 1  # it is 0
+
+  - name: tensorflow-conv3d-infers-its-shape-with-swapped-dilations
+    backend: ["tensorflow:graph", "tensorflow:xla", litert]
+    package: tensorflow
+    versions: *seen
+    op: [conv3d, conv_transpose3d]
+    result: [output, input-gradient]
+    when: >-
+      dilation[1] != dilation[2] and max(kernel[1:]) > 1
+      and (padding != "same" or padding_mode != "zeros")
+    symptom: error
+    message: Negative dimension size
+    reason: A graph infers the shape of Conv3D with the dilations of H and W swapped, and may refuse it.
+    case: unequal-dilations-in-3d
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 1, 3, 2, 1]), tf.ones([1, 2, 2, 1, 1])
+      conv = tf.function(lambda: tf.nn.conv3d(x, w, [1] * 5, "VALID", dilations=[1, 1, 2, 1, 1]))
+      conv.get_concrete_function()  # raises: it subtracts 3 from the width
+
+  - name: tensorflow-fused-depthwise-aborts-on-explicit-padding
+    backend: "tensorflow:graph"
+    versions: *seen
+    op: conv2d
+    result: [output, input-gradient, weight-gradient, bias-gradient]
+    when: >-
+      onednn and bias and 1 < groups == in_channels and padding_mode == "zeros"
+      and padding != "valid" and padding != "same"
+      and stride[0] == stride[1] and max(dilation) == 1
+    symptom: crash
+    reason: With oneDNN, a graph aborts on depthwise_conv2d with explicit padding and then bias_add.
+    case: depthwise-explicit-padding-bias
+    script: |
+      import tensorflow as tf
+      @tf.function
+      def layer(x, w, b):
+          y = tf.nn.depthwise_conv2d(x, w, [1] * 4, [[0, 0], [0, 0], [1, 1], [0, 0]])
+          return tf.nn.bias_add(y, b)
+      layer(tf.ones([1, 2, 2, 2]), tf.ones([1, 1, 2, 1]), tf.ones([2]))
+
+  - name: tensorflow-strided-pointwise-backward-writes-past-its-buffer
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    op: [conv1d, conv2d, conv_transpose1d, conv_transpose2d]
+    result: [input-gradient, weight-gradient, bias-gradient]
+    when: >-
+      onednn and groups == 1 and max(kernel) == 1 and max(stride) > 1 and prod(windows) > 8
+      and (transposed and out_channels < 16 or not transposed and in_channels < 16)
+      and all((cells + before + after) % stride == 0)
+    symptom: [crash, values, imprecise, nan, arguments, overwritten]
+    reason: >-
+      With few channels, the weight's gradient of a strided 1x1 layer writes past oneDNN's scratch
+      buffer.
+    case: strided-pointwise-backward-of-one-sample
+    script: |
+      import tensorflow as tf
+      for _ in range(100):
+          tf.compat.v1.nn.conv2d_backprop_filter(
+              tf.ones([1, 16, 16, 7]), [1, 1, 7, 4], tf.ones([1, 8, 8, 4]), [1, 2, 2, 1], "VALID"
+          )
+
+  - name: tensorflow-conv3d-sums-in-half
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: conv3d
+    dtype: &halves [float16, bfloat16]
+    when: not onednn and terms > 1
+    symptom: imprecise
+    reason: Without oneDNN, products are rounded to the half type and added in it.
+    case: half-sums-in-3d
+    script: |
+      import tensorflow as tf
+      x = tf.reshape(tf.constant([2048, 1, -2048], "float16"), [1, 1, 1, 1, 3])
+      y = tf.nn.conv3d(x, tf.ones([1, 1, 1, 3, 1], "float16"), [1] * 5, "VALID")
+      assert y == 1  # it is 0
+
+  - name: tensorflow-conv3d-transpose-gradient-sums-in-half
+    same_as: tensorflow-conv3d-sums-in-half
+    backend: *tape
+    versions: *seen
+    op: conv_transpose3d
+    dtype: *halves
+    result: input-gradient
+    when: not onednn and out_channels * prod(kernel) > 1
+    symptom: imprecise
+    reason: Without oneDNN, the gradient is a conv3d that adds in the half type.
+    case: half-transposed-sums-in-3d
+    script: |
+      import tensorflow as tf
+      x = tf.Variable(tf.ones([1] * 5, "float16"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv3d_transpose(x, tf.ones([1, 1, 1, 3, 1], "float16"), [1, 1, 1, 1, 3], 1)
+      assert tape.gradient(y, x, y * [2048, 1, -2048]) == 1  # it is 0
+
+  - name: tensorflow-depthwise-sums-in-half
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: conv2d
+    dtype: *halves
+    when: >-
+      not onednn and 1 < groups == in_channels and terms > 1
+      and stride[0] == stride[1] and (stride[0] == 1 or max(dilation) == 1)
+    symptom: imprecise
+    reason: Without oneDNN, depthwise_conv2d adds its taps in the half type.
+    case: half-depthwise-sums
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 1, 3000, 2], "float16"), tf.ones([1, 3000, 2, 1], "float16")
+      assert tf.reduce_max(tf.nn.depthwise_conv2d(x, w, [1] * 4, "VALID")) == 3000  # it is 2048
+
+  - name: tensorflow-transposed-sums-in-half
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: *transposed
+    dtype: *halves
+    when: >-
+      terms > 1
+      and (not onednn or (rank == 2 and padding != "valid" and padding != "same"
+                          and groups == 1 and max(dilation) == 1))
+    symptom: imprecise
+    reason: Without oneDNN, which takes no explicit padding here, sums are made in the half type.
+    case: half-transposed-sums-in-3d
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 1, 300, 1], "bfloat16"), tf.ones([1, 300, 1, 1], "bfloat16")
+      y = tf.nn.conv2d_transpose(x, w, [1, 1, 598, 1], 1, [[0, 0], [0, 0], [1, 0], [0, 0]])
+      assert tf.reduce_max(y) == 300  # it is 256
+
+  - name: tensorflow-input-gradient-sums-in-half
+    same_as: tensorflow-transposed-sums-in-half
+    backend: *tape
+    versions: *seen
+    op: *forward
+    dtype: *halves
+    result: input-gradient
+    when: &without-onednn >-
+      batch > 0
+      and (not onednn or rank == 2 and (
+        padding != "valid" and padding != "same" and groups == 1 and max(dilation) == 1
+        or 1 < groups == in_channels and stride[0] == stride[1]))
+    symptom: imprecise
+    reason: Without oneDNN, which takes no explicit padding here, sums are made in the half type.
+    case: half-gradients-of-a-plain-convolution
+    script: |
+      import tensorflow as tf
+      x = tf.Variable(tf.ones([1, 1, 6000, 1], "float16"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv2d(x, tf.ones([1, 3000, 1, 1], "float16"), 1, "VALID")
+      assert tf.reduce_max(tape.gradient(y, x)) == 3000  # it is 2048
+
+  - name: tensorflow-weight-gradient-sums-in-half
+    backend: *tape
+    versions: *seen
+    op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
+    dtype: *halves
+    result: weight-gradient
+    when: *without-onednn
+    symptom: imprecise
+    reason: Without oneDNN, which takes no explicit padding here, sums are made in the half type.
+    case: half-gradients-of-a-plain-convolution
+    script: |
+      import tensorflow as tf
+      x = tf.reshape(tf.constant([2048, 1, -2048], "float16"), [1, 1, 3, 1])
+      w = tf.Variable(tf.ones([1] * 4, "float16"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv2d(x, w, 1, "VALID")
+      assert tape.gradient(y, w) == 1  # it is 0
+
+  - name: tensorflow-bias-gradient-sums-in-bfloat16
+    backend: *tape
+    versions: *seen
+    op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d, linear, flatten_linear]
+    dtype: bfloat16
+    result: bias-gradient
+    when: bias and batch * prod(output) > 2
+    symptom: imprecise
+    reason: BiasAddGrad adds in bfloat16, although it widens float16.
+    case: half-gradients-of-a-dense-layer
+    script: |
+      import tensorflow as tf
+      dy = tf.constant([[256], [1], [-256]], "bfloat16")
+      assert tf.raw_ops.BiasAddGrad(out_backprop=dy) == 1  # it is 0
+
+  - name: tensorflow-batched-matmul-gradient-sums-in-half
+    backend: [tensorflow, "tensorflow:native", "tensorflow:graph", "tensorflow:xla"]
+    versions: *seen
+    op: linear
+    dtype: *halves
+    result: weight-gradient
+    when: prod(input_shape[:-2]) > 1
+    symptom: imprecise
+    reason: The gradient of a broadcast matmul is rounded for each batch, and then summed.
+    case: half-gradients-of-a-dense-layer
+    script: |
+      import tensorflow as tf
+      x = tf.constant([[[2048], [1]], [[-2048], [0]]], "float16")
+      w = tf.Variable(tf.ones([1, 1], "float16"))
+      with tf.GradientTape() as tape:
+          y = tf.matmul(x, w)
+      assert tape.gradient(y, w) == 1  # it is 0
+
+  - name: tensorflow-matmul-truncates-bfloat16
+    backend: *cpu
+    package: tensorflow
+    versions: *seen
+    op: [linear, flatten_linear]
+    dtype: bfloat16
+    result: [output, input-gradient, weight-gradient]
+    when: not onednn
+    symptom: imprecise
+    reason: Without oneDNN, matmul cuts its float32 result to bfloat16 and does not round it.
+    case: bfloat16-rounds-to-nearest
+    script: |
+      import os
+      os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+      import tensorflow as tf
+      y = tf.matmul(tf.constant([[7]], "bfloat16"), tf.constant([[73]], "bfloat16"))
+      assert y == 512  # the nearest to 511; it is 510
+
+  - name: tensorflow-conv3d-of-one-column-reads-past-its-input
+    backend: tensorflow
+    versions: ">=2.20,<2.22"
+    mended: true
+    op: conv3d
+    dtype: float32
+    when: >-
+      onednn and in_channels == 1 and output[2] == 1 and output[1] > 1
+      and stride[1] == 1 and stride[2] > 1 and kernel[2] > 1
+    symptom: [values, imprecise, nan]
+    reason: With oneDNN, a strided output one column wide takes some rows from stray memory.
+    case: one-strided-column-in-3d
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 1, 3, 1, 1]), tf.ones([1, 1, 2, 1, 1])
+      y = tf.nn.conv3d(x, w, [1, 1, 1, 2, 1], "SAME")
+      assert y[0, 0, 1, 0, 0] == 1  # it is 0, or anything
+
+  - name: tensorflow-matmul-misplaces-a-batch-axis-of-one
+    backend: tensorflow
+    versions: ">=2.20,<2.22"
+    mended: true
+    op: linear
+    when: onednn and len(input_shape) >= 4 and input_shape[-3] == 1 and prod(input_shape[:-2]) > 1
+    symptom: [values, imprecise, nan, arguments, overwritten, crash]
+    reason: With oneDNN, matmul writes rows to stray memory if the last batch axis is 1.
+    case: last-batch-axis-of-one
+    script: |
+      import tensorflow as tf
+      y = tf.matmul(tf.ones([6, 1, 3, 1], "bfloat16") * 2, tf.ones([1, 1], "bfloat16"))
+      assert tf.reduce_all(y == 2)

@@ -1,0 +1,178 @@
+format: 1
+faults:
+  - name: torch-transposed-sums-taps-in-half
+    backend: &cpu [torch, "torch:channels_last", "torch:native", "torch:compile", "keras:torch"]
+    package: torch
+    versions: &seen ">=2.9,<2.15"
+    op: &transposed [conv_transpose1d, conv_transpose2d, conv_transpose3d]
+    dtype: &halves [float16, bfloat16]
+    when: >-
+      (not onednn or any(output_padding >= stride))
+      and any((size > 1) & (kernel > 1) & (span > stride))
+    symptom: imprecise
+    reason: Without oneDNN, overlapping taps are added in the half type.
+    link: https://github.com/pytorch/pytorch/issues/153276
+    case: long-half-precision-overlap
+    script: |
+      import torch
+      torch.backends.mkldnn.enabled = False
+      ones = torch.ones(1, 1, 300, dtype=torch.bfloat16)
+      assert torch.conv_transpose1d(ones, ones).max() == 300  # it is 256
+
+  - name: torch-input-gradient-sums-taps-in-half
+    backend: &autograd [torch, "torch:channels_last", "torch:native", "torch:compile"]
+    versions: *seen
+    op: &forward [conv1d, conv2d, conv3d]
+    dtype: *halves
+    result: input-gradient
+    when: not onednn and any((output > 1) & (kernel > 1) & (span > stride))
+    symptom: imprecise
+    reason: Without oneDNN, the input's gradient adds overlapping taps in the half type.
+    case: half-gradients-of-a-convolution
+    script: |
+      import torch
+      torch.backends.mkldnn.enabled = False
+      x = torch.ones(1, 1, 599, dtype=torch.bfloat16, requires_grad=True)
+      torch.conv1d(x, torch.ones(1, 1, 300, dtype=torch.bfloat16)).sum().backward()
+      assert x.grad.max() == 300  # it is 256
+
+  - name: torch-weight-gradient-sums-samples-in-half
+    backend: *autograd
+    versions: *seen
+    op: &convolutions [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
+    dtype: *halves
+    result: weight-gradient
+    when: batch > 1 and (not onednn or any(output_padding >= stride))
+    symptom: imprecise
+    reason: Without oneDNN, the weight's gradient adds the samples of a batch in the half type.
+    case: half-gradients-of-a-convolution
+    script: |
+      import torch
+      torch.backends.mkldnn.enabled = False
+      w = torch.ones(1, 1, 1, dtype=torch.bfloat16, requires_grad=True)
+      torch.conv1d(torch.ones(300, 1, 1, dtype=torch.bfloat16), w).sum().backward()
+      assert w.grad == 300  # it is 256
+
+  - name: torch-dilated-bias-gradient-sums-samples-in-half
+    backend: *autograd
+    versions: *seen
+    op: *forward
+    dtype: *halves
+    result: bias-gradient
+    when: not onednn and bias and batch > 1 and max(dilation) > 1
+    symptom: imprecise
+    reason: Without oneDNN, a dilated layer adds each sample's bias gradient in the half type.
+    case: half-gradients-of-a-convolution
+    script: |
+      import torch
+      torch.backends.mkldnn.enabled = False
+      x, b = torch.ones(300, 1, 1, dtype=torch.bfloat16), torch.ones(1, dtype=torch.bfloat16)
+      torch.conv1d(x, x[:1], b.requires_grad_(), dilation=2).sum().backward()
+      assert b.grad == 300  # it is 256
+
+  - name: torch-channels-last-windows-in-padding
+    backend: ["torch:channels_last", "torch:compile", "keras:torch"]
+    package: torch
+    versions: *seen
+    op: *forward
+    result: [output, input-gradient, weight-gradient, bias-gradient]
+    when: onednn and bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
+    symptom: crash
+    reason: With channels-last tensors, oneDNN can die if every window misses the input.
+    case: windows-wholly-in-padding
+    script: |
+      import torch
+      x = torch.ones(1, 4, 2, 1).contiguous(memory_format=torch.channels_last)
+      torch.conv2d(x, torch.ones(2, 2, 1, 1), torch.ones(2), (1, 2), (0, 9), (1, 2), 2)
+
+  - name: torch-channels-last-bfloat16-windows-in-padding
+    same_as: torch-channels-last-windows-in-padding
+    backend: ["torch:channels_last", "torch:compile", "keras:torch"]
+    package: torch
+    versions: *seen
+    op: *convolutions
+    dtype: bfloat16
+    result: [output, input-gradient, weight-gradient, bias-gradient]
+    when: onednn and not meets_cells[-1] and stride[-1] > 1 and dilation[-1] > cells[-1]
+    symptom: crash
+    reason: In bfloat16 it dies without a bias too, and so does the gradient of a transposed layer.
+    case: windows-wholly-in-padding-in-bfloat16
+    script: |
+      import torch
+      x = torch.ones(2, 3, 3, 1, dtype=torch.bfloat16).contiguous(memory_format=torch.channels_last)
+      torch.conv2d(x, torch.ones(2, 3, 1, 1, dtype=torch.bfloat16), None, (1, 2), (0, 3), (1, 2))
+
+  - name: torch-strided-pointwise-backward-writes-past-its-buffer
+    backend: ["torch:channels_last", "torch:compile"]
+    versions: *seen
+    op: [conv1d, conv2d, conv_transpose1d, conv_transpose2d]
+    result: &gradients [input-gradient, weight-gradient, bias-gradient]
+    when: >-
+      onednn and groups == 1 and max(kernel) == 1 and max(stride) > 1 and prod(windows) > 8
+      and (transposed and out_channels < 16 or not transposed and in_channels < 16)
+      and all((cells + before + after) % stride == 0)
+    symptom: [crash, values, imprecise, nan, arguments, overwritten]
+    reason: >-
+      With channels-last tensors of few channels, the weight's gradient of a strided 1x1 layer
+      writes past oneDNN's scratch buffer.
+    case: strided-pointwise-backward
+    script: |
+      import torch
+      torch.set_num_threads(2)
+      for _ in range(100):
+          x = torch.ones(3, 6, 3, 12).contiguous(memory_format=torch.channels_last)
+          torch.conv2d(x, torch.ones(1, 6, 1, 1, requires_grad=True), stride=(1, 2)).sum().backward()
+
+  - name: torch-bfloat16-weight-gradient-of-a-shallow-volume
+    backend: &onednn [torch, "torch:channels_last", "torch:compile"]
+    versions: *seen
+    op: [conv3d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and span[0] > cells[0] and windows[0] > 1
+    symptom: &wrong [values, imprecise, nan]
+    reason: With oneDNN, the weight's gradient is garbage if the kernel is deeper than the input.
+    case: kernel-deeper-than-the-volume
+    script: |
+      import torch
+      x = torch.ones(2, 16, 2, 3, 3, dtype=torch.bfloat16)
+      w = torch.ones(1, 16, 3, 3, 3, dtype=torch.bfloat16, requires_grad=True)
+      torch.conv3d(x, w, padding=1).sum().backward()
+      assert w.grad.sum() == 16 * 2 * 4 * 7 * 7
+
+  - name: torch-bfloat16-weight-gradient-of-a-narrow-input
+    backend: *onednn
+    versions: *seen
+    op: *convolutions
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and stride[-1] > cells[-1] and before[-1] > 0
+    symptom: *wrong
+    reason: With oneDNN, the weight's gradient reads stray memory if a padded input is narrower than the stride.
+    case: input-narrower-than-the-stride
+    script: |
+      import ctypes, torch
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x = torch.ones(1, 16, 1, dtype=torch.bfloat16)
+      w = torch.ones(1, 16, 2, dtype=torch.bfloat16, requires_grad=True)
+      torch.conv1d(x, w, stride=2, padding=1).sum().backward()
+      assert w.grad[0, 0].tolist() == [0, 1]  # the tap over the padding has read stray memory
+
+  - name: torch-bfloat16-weight-gradient-of-one-row-hangs
+    backend: *onednn
+    versions: *seen
+    op: [conv3d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and windows[1] == 1 and span[1] > cells[1] + 1
+    symptom: [timeout, crash, values, imprecise, nan]
+    reason: >-
+      With oneDNN, the weight's gradient is garbage, or never comes, if one output row has padding
+      above and below.
+    case: one-row-between-padding
+    script: |
+      import torch
+      x = torch.ones(2, 28, 3, 1, 2, dtype=torch.bfloat16)
+      w = torch.ones(17, 28, 3, 5, 5, dtype=torch.bfloat16, requires_grad=True)
+      torch.conv3d(x, w, padding=(1, 2, 2)).sum().backward()
+      assert w.grad[0, 0].sum() == 2 * 7 * 1 * 4
