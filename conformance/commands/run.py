@@ -81,7 +81,10 @@ def _settings(arguments: Namespace) -> settings.Settings:
 
 def _write(arguments: Namespace, report: dict[str, Any], junit: bytes) -> None:
     if arguments.json:
-        output.write_whole(arguments.json, f"{json.dumps(report)}\n".encode())
+        results = [{k: v for k, v in one.items() if k != "maps"} for one in report["results"]]
+        output.write_whole(
+            arguments.json, f"{json.dumps(report | {'results': results})}\n".encode()
+        )
     if arguments.junit:
         output.write_whole(arguments.junit, junit)
     if arguments.html:

@@ -39,7 +39,9 @@ def examine(finding: Finding, target: Target, case: Case) -> None:
 
     def probe(larger: Geometry) -> Evidence | None:
         other = replace(supplied, geometry=larger, data=(kind if kind in kinds else "signed",))
-        return next((evidence(other, failure) for failure in alike(other).values()), None)
+        found = next((evidence(other, failure) for failure in alike(other).values()), None)
+        witnesses.extend(filter(None, [found]))
+        return found
 
     def control(passed: str) -> Evidence:
         blank = Evidence.of(
@@ -52,8 +54,7 @@ def examine(finding: Finding, target: Target, case: Case) -> None:
     shown = evidence(case, check)
     if not shown or check.verdict.symptom == "dtype":
         return
-    if shown.well_shaped:
-        finding.maps = error_maps(shown.bounds[0], shown.observed, shown.bounds[1])
+    witnesses = [shown]
     # Integers can agree with a mistake by chance, and these cannot.
     telling = ["signed" + suffix, "sparse" + suffix]
     kind = next((kind for kind in telling if kind in failed), check.kind)
@@ -65,3 +66,5 @@ def examine(finding: Finding, target: Target, case: Case) -> None:
         [control(passed) for passed in telling if passed not in failed and kind not in telling],
         only_rounding=small and "integers" + suffix not in failed,
     )
+    if (largest := witnesses[-1]).well_shaped:  # where the fault's pattern has room to show
+        finding.maps = error_maps(largest.bounds[0], largest.observed, largest.bounds[1])

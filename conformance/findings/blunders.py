@@ -130,6 +130,17 @@ def filled(e: Evidence, mode: str) -> Evidence | None:
     return e.but(input=x, geometry=g.but(input_shape=x.shape, padding=0, padding_mode="zeros"))
 
 
+def half_filled(e: Evidence, mode: str, side: int) -> Evidence | None:
+    """One side only, as negative or clamped indices leave it. The other has zeros."""
+    g = e.geometry
+    if e.result == "input-gradient":
+        return None
+    done = [(before, 0) if side == 0 else (0, after) for before, after in g.pads]
+    x = np.pad(e.input, ((0, 0), (0, 0), *done), NUMPY_MODES.get(mode, mode))
+    rest = np.subtract(g.pads, done).tolist()
+    return e.but(input=x, geometry=g.but(input_shape=x.shape, padding=rest, padding_mode="zeros"))
+
+
 def _bias_terms(e: Evidence) -> tuple[Array, Array] | None:
     """The bias that each output should hold, and what it holds besides its products."""
     if e.bias is None or e.result != OUTPUT or not e.well_shaped or not e.output.size:
@@ -159,6 +170,16 @@ def bias_multiplied(e: Evidence) -> Evidence | None:
 
 def bias_partly_dropped(e: Evidence) -> Evidence | None:
     return _holding(e, terms[1], 0) if (terms := _bias_terms(e)) else None
+
+
+def bias_repeated_unevenly(e: Evidence) -> Evidence | None:
+    """A whole number of times in each output, which proves nothing of integers or coarse types."""
+    if not (terms := _bias_terms(e)) or e.expectation.limits.integral:
+        return None
+    due, held = terms
+    if np.median(e.expectation.limits.direct / np.abs(due)) > 1e-3:
+        return None
+    return _holding(e, held, due * np.rint(held / due).clip(0, e.geometry.terms + 1))
 
 
 def bias_across(e: Evidence) -> Evidence | None:

@@ -60,6 +60,8 @@ def kernel_axes_swapped(g: Geometry) -> Forms:
 def _reshaped(tensor: str, axes: str, layouts: list[str]) -> Forms:
     """A reshape, or nothing at all, in place of a transpose between any two of `layouts`."""
     for held, read in permutations(dict.fromkeys([axes, *layouts]), 2):
+        if tensor == "weight" and all(held.index(a) == read.index(a) for a in "OI"):
+            continue  # that is kernel-axes-swapped
         # What comes back is put right, so there the mistake is made in reverse.
         true, taken = (read, held) if tensor == "output" else (held, read)
         what = f"the {tensor} is laid out as {true} but taken for {taken}"
@@ -151,9 +153,12 @@ def padding_side(g: Geometry) -> Forms:
 def padding_mode(g: Geometry) -> Forms:
     fix = "Fill the border as `padding_mode` says: with zeros by default, and for `reflect` "
     fix += "without repeating the edge."
-    for mode in ("zeros", "reflect", "replicate", "circular", "symmetric"):
-        if g.rank and not g.transposed:
-            yield f"the padding is filled as {mode}", fix, partial(blunders.filled, mode=mode)
+    modes = ("zeros", "reflect", "replicate", "circular", "symmetric")
+    for mode in modes if g.rank and not g.transposed else ():
+        yield f"the padding is filled as {mode}", fix, partial(blunders.filled, mode=mode)
+        for side, word in enumerate(("before", "after")) if mode != "zeros" else ():
+            half = partial(blunders.half_filled, mode=mode, side=side)
+            yield f"the padding {word} the input is filled as {mode}", fix, half
 
 
 @mistake
@@ -163,6 +168,7 @@ def bias(g: Geometry) -> Forms:
     yield "the bias is subtracted", once, blunders.changing("bias", np.negative)
     yield "the bias is added several times", once, blunders.bias_multiplied
     yield "the bias is missing from some outputs", once, blunders.bias_partly_dropped
+    yield "the bias is added with each tap or block", once, blunders.bias_repeated_unevenly
     yield "the bias is added along another axis", once, blunders.bias_across
     yield "the bias is reversed", once, blunders.changing("bias", np.flip)
     first = blunders.changing("bias", lambda b: np.full_like(b, b[0]))

@@ -19,15 +19,14 @@ faults:
     backend: jax
     versions: *jax
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
-    dtype: [float16, bfloat16]
     result: weight-gradient
     when: groups > 4096 and in_channels + out_channels > 2 * groups
     symptom: [values, imprecise, nan]
-    reason: In a half type, the weight's gradient is wrong for a layer of more than 4,096 groups.
+    reason: The weight's gradient is wrong for a layer of more than 4,096 groups.
     case: more-than-4096-groups
     script: |
       import jax, jax.numpy as jnp
-      x, w = jnp.ones((1, 1, 4097), "float16"), jnp.ones((1, 1, 8194), "float16")
+      x, w = jnp.ones((1, 1, 4097)), jnp.ones((1, 1, 8194))
       options = {"dimension_numbers": ("NWC", "WIO", "NWC"), "feature_group_count": 4097}
       total = lambda w: jax.lax.conv_general_dilated(x, w, [1], "VALID", **options).sum()
       assert (jax.grad(total)(w) == 1).all()  # the last two are 0

@@ -84,7 +84,7 @@ function drawMaps(maps, result) {
     element(
       "p",
       {},
-      element("strong", {}, `The smallest case's ${result}, ${bracketed(shape)}: `),
+      element("strong", {}, `The ${result} of a small failing layer, ${bracketed(shape)}: `),
       `${number(count)} of ${counted(total, "element")} wrong. `,
       cropped && `The maps show ${part}${count ? ", around the worst" : ""}.`,
     ),
