@@ -62,8 +62,10 @@ def regrouping(order: Callable[[Array], Array], *names: str) -> Blunder:
         for name in names:
             if (tensor := getattr(e, name)) is not None:
                 axis = int(name in ("input", "output"))
-                channels = np.arange(tensor.shape[axis]).reshape(groups, -1)
-                changes[name] = tensor.take(order(channels).ravel(), axis)
+                channels = order(np.arange(tensor.shape[axis]).reshape(groups, -1)).ravel()
+                if tensor is e.observed and len(set(channels)) < len(channels):
+                    return None  # dropping part of a result would explain any fault in it
+                changes[name] = tensor.take(channels, axis)
         return e.but(**changes)
 
     return make

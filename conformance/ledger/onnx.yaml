@@ -72,7 +72,7 @@ faults:
     symptom: error
     message: Unexpected mode of 3
     reason: Pad raises on an empty tensor in the mode `wrap`.
-    case: empty-batch-with-circular-padding
+    case: empty-batch-with-copied-padding
     script: |
       import os
       os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -104,3 +104,46 @@ faults:
       core = openvino.Core()
       y = core.compile_model(core.read_model(model.SerializeToString()), "CPU")(np.float32([[[1, 2]]]))
       assert y[0].shape == (1, 1, 4)  # it has 3 cells
+
+  - name: openvino-windows-in-padding
+    backend: openvino
+    versions: *ov
+    op: *forward
+    when: bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
+    symptom: crash
+    reason: The CPU plugin can die if every window misses the input.
+    case: one-cell-between-windows
+    script: |
+      import sys
+      sys.modules["openvino_telemetry"] = None
+      import numpy as np, onnx, openvino
+      model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+          layer (float[2, 1, 1] x) => (float[] y) <float[1, 1, 1] w = {2}, float[1] b = {3}> {
+              y = Conv <strides = [2], dilations = [2], pads = [1, 1]> (x, w, b)
+          }""")
+      core = openvino.Core()
+      options = {"INFERENCE_PRECISION_HINT": "f32"}
+      layer = core.compile_model(core.read_model(model.SerializeToString()), "CPU", options)
+      layer(np.ones((2, 1, 1), "float32"))
+
+  - name: openvino-cannot-reflect-an-empty-batch
+    backend: openvino
+    versions: *ov
+    op: *forward
+    when: batch == 0 and (padding_mode == "reflect" or padding_mode == "replicate")
+    symptom: error
+    message: Pad
+    reason: Pad refuses an empty axis in the modes `reflect` and `edge`, although it does not pad it.
+    case: empty-batch-with-copied-padding
+    script: |
+      import sys
+      sys.modules["openvino_telemetry"] = None
+      import numpy as np, onnx, openvino
+      model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+          layer (float[0, 1, 2] x) => (float[] y) <int64[6] pads = {0, 0, 1, 0, 0, 1}> {
+              y = Pad <mode = "reflect"> (x, pads)
+          }""")
+      core = openvino.Core()
+      options = {"INFERENCE_PRECISION_HINT": "f32"}
+      layer = core.compile_model(core.read_model(model.SerializeToString()), "CPU", options)
+      layer(np.ones((0, 1, 2), "float32"))

@@ -156,6 +156,24 @@ faults:
               tf.ones([1, 16, 16, 7]), [1, 1, 7, 4], tf.ones([1, 8, 8, 4]), [1, 2, 2, 1], "VALID"
           )
 
+  - name: tensorflow-bfloat16-weight-gradient-of-wide-dilated-groups
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    op: [conv2d, conv3d, conv_transpose2d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and groups > 1 and dilation[-2] > 1 and stride[-2] == 1 and windows[-1] > 28
+    symptom: *wrong
+    reason: With oneDNN, a wide grouped layer with dilated rows reads stray memory into the gradient.
+    case: wide-groups-with-dilated-rows
+    script: |
+      import ctypes, tensorflow as tf
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x = tf.ones([1, 2, 29, 2], "bfloat16")
+      options = {"strides": [1] * 4, "padding": "VALID", "dilations": [1, 2, 1, 1]}
+      dw = tf.compat.v1.nn.conv2d_backprop_filter(x, [1, 1, 1, 2], x, **options)
+      assert tf.reduce_all(dw == 58)
+
   - name: tensorflow-conv3d-sums-in-half
     backend: *cpu
     package: tensorflow
@@ -275,6 +293,7 @@ faults:
     when: bias and batch * prod(output) > 2
     symptom: imprecise
     reason: BiasAddGrad adds in bfloat16, although it widens float16.
+    link: https://github.com/tensorflow/tensorflow/issues/86378
     case: half-gradients-of-a-dense-layer
     script: |
       import tensorflow as tf

@@ -79,6 +79,7 @@ faults:
     when: onednn and bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
     symptom: crash
     reason: With channels-last tensors, oneDNN can die if every window misses the input.
+    link: https://github.com/pytorch/pytorch/issues/195394
     case: windows-wholly-in-padding
     script: |
       import torch
