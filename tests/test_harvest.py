@@ -109,7 +109,7 @@ def test_keras_layers_are_found_wherever_they_nest():
 @pytest.mark.parametrize("padding", ["same", "valid"])
 def test_each_keras_transposed_window_is_read_as_it_computes(padding):
     """Compare holds each layer's own output to the reference of what was read."""
-    windows = [(k, s, extra) for k in (1, 3, 4) for s, extra in ((2, None), (2, 1), (3, 0))]
+    windows = [(k, s, extra) for k in (2, 3, 4) for s, extra in ((2, None), (2, 1), (3, 0))]
     parts = [layers.Conv1DTranspose(2, k, s, padding, output_padding=e) for k, s, e in windows]
     x = keras.Input((4, 2))
     model = trained(keras.Model(x, [part(x) for part in parts]))

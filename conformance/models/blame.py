@@ -9,14 +9,14 @@ import numpy as np
 from conformance.findings.causes import Cause, Diagnosis, diagnose
 from conformance.findings.evidence import Evidence
 from conformance.layers.dtypes import DTYPES, round_to
-from conformance.models import fixes
-from conformance.models.differences import differences, narrower
-from conformance.models.gaps import Gap, at_layer, at_outputs
+from conformance.models.differences import differences, narrower, shifted
+from conformance.models.gaps import Gap, at_layer, at_outputs, missing_cells
 from conformance.models.layer import Layer, share_filters
 from conformance.models.lockstep import Lockstep, Pair, Step, in_shape_of
 from conformance.models.replay import Arrival, Repair, feeders, repairs, replay
 
 _MOST_SUSPECTS = 6
+_RESPELT = "The former differs too, by a scale, an offset or a crop, which alone is not the cause."
 _BETWEEN = "Look at what lies there: an activation, a normalisation, a pooling, a sum, a reshape."
 
 
@@ -99,15 +99,18 @@ def _gap(run: Lockstep, partner: Layer | None, arrival: Arrival) -> Gap:
 
 
 def _repaired(run: Lockstep, partner: Layer | None) -> Departure | None:
-    """A respelt layer is to blame if putting it right closes the gap, or most of it."""
-    suspects = [step for step in run.steps if step.respelt]
-    before = _gap(run, partner, replay(run, {})) if suspects else Gap(0, "")
+    """A respelt or cropped layer is to blame if putting it right closes the gap, or most of it."""
+    suspects = [s for s in run.steps if s.pair and (s.respelt or s.layer.geometry.transposed)]
+    if not suspects:
+        return None
+    arrival = replay(run, {})
+    before, missing = _gap(run, partner, arrival), missing_cells(run.recording, partner, arrival)
     for step in islice(feeders(run, suspects), _MOST_SUSPECTS):
         assert step.pair
-        for repair in repairs(step.pair):
+        for repair in repairs(step.pair, missing):
             after = _gap(run, partner, replay(run, {step.layer.index: repair.output}))
-            ordered = after.closed and (after.size < before.size or not before.closed)
-            if ordered or (not repair.shift and after.size < before.size / 2):
+            healed = after.closed and (after.size < before.size or not before.closed)
+            if healed or (step.respelt and not repair.shift and after.size < before.size / 2):
                 return _at_step(run, step, step.pair, repair)
     return None
 
@@ -117,7 +120,7 @@ def _at_step(run: Lockstep, step: Step, pair: Pair, repair: Repair | None = None
     slack, framework = run.recording.input_slack[one.index], run.model.framework
     causes = differences(pair, run, resized=repair is not None)
     if repair and repair.shift:
-        causes = [_shift(pair, repair.shift, framework)]
+        causes = [shifted(pair, repair.shift, repair.output.shape, framework)]
     elif repair and repair.bias_only:
         causes = [cause for cause in causes if cause.name == "bias"] or causes
     if causes or repair:
@@ -134,22 +137,6 @@ def _at_step(run: Lockstep, step: Step, pair: Pair, repair: Repair | None = None
     whose = "port" if guilty is other else "original"
     what = f"The layers are alike, but the {whose}'s does not conform: {verdict.message}."
     return _at(one, other, found.causes, what, *(() if found.causes else found.lines()))
-
-
-def _shift(pair: Pair, shift: Sequence[int], framework: str) -> Cause:
-    one, other = pair.original, pair.port
-    what = f"its output is shifted: the cells that are kept should start {tuple(shift)} further on"
-    if other.output.size > one.output.size:
-        fix = fixes.padding(one.geometry, framework)
-    else:
-        g = other.geometry
-        pads = [(b + n, a - n) for (b, a), n in zip(fixes.net_pads(g), shift, strict=True)]
-        fix = f"Move the crop that follows the layer by {tuple(shift)} cells."
-        if other.output.size < one.output.size and min(b for b, _ in pads) >= 0:
-            extra = [max(-after, 0) for _, after in pads]
-            moved = g.but(padding=np.maximum(pads, 0).tolist(), output_padding=extra)
-            fix = fixes.padding(moved, framework) if moved.valid else fix
-    return Cause("padding-side", what, fix)
 
 
 def _at(one: Layer, other: Layer, causes: Sequence[Cause], *more: str) -> Departure:
@@ -180,9 +167,7 @@ def _between(run: Lockstep, layer: Layer | None, partner: Layer | None, gap: Gap
         text[0] = f"The port fails {place}."
     elif last and last.respelt:
         text[0] = f"The port departs {place}."
-        text.append(
-            f"{last.layer.name!r} is spelt otherwise too, but that alone does not explain it."
-        )
+        text.append(_RESPELT)
     text += [_BETWEEN] * (not gap.cause and not (run.error and not layer))
     causes = (gap.cause,) if gap.cause else ()
     return Departure("between", *_names(layer, last), tuple(text), causes)

@@ -1,20 +1,22 @@
 """Holds a ported model to its original."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from conformance.errors import UsageError
-from conformance.layers.dtypes import DTYPES, Array
+from conformance.layers.dtypes import DTYPES, Array, from_tensor
 from conformance.models.blame import Departure, agrees, departure
-from conformance.models.feeding import feeds
-from conformance.models.inputs import Wish, cannot_run, draws, parse, shapes_of
+from conformance.models.feeding import feeds, for_either
+from conformance.models.inputs import Wish, cannot_run, first_that_runs, parse, shapes_of
 from conformance.models.loading import load
 from conformance.models.lockstep import Lockstep
 from conformance.models.model import Inputs, Model, ModelError, given_inputs, printable
-from conformance.models.recording import Recording, measure_slack, record
+from conformance.models.recording import Recording, record
+from conformance.models.rounding import measured
 
 _LOUD = 32  # times the usual input, which reaches the clamps that a small one stays under
 
@@ -53,11 +55,11 @@ def compare(
     The models and the inputs are as `harvest` takes them. The inputs are the original's: the port
     gets them with their channels first or last, whichever it takes.
     """
-    wishes = [*map(parse, input_shapes)]
-    imported: dict[Any, Any] = {}
+    wishes, imported = [*map(parse, input_shapes)], dict[Any, Any]()
     one, other = load(original, "the original", imported), load(port, "the port", imported)
     given = given_inputs(inputs, named) or (not wishes and one.examples)
-    x, recording = _first_run(one, [given] if given else _candidates(one, other, wishes, seed))
+    candidates = [given] if given else for_either(one, other, wishes, seed)
+    x, recording = first_that_runs(one, candidates, partial(record, one))
     if not recording.layers:
         raise UsageError(f"{one.label}: no convolution or linear layer is seen to run")
     if not recording.finite and not given:  # it may take the root or logarithm of its input
@@ -65,54 +67,35 @@ def compare(
         recording = record(one, x)
     if not recording.finite:
         raise UsageError(f"{one.label} itself gives NaN or infinity on this input")
-    measure_slack(one, x, recording)
+    way, found = _best_way(measured(one, x, recording), x, one, other, wishes)
+    del recording  # the next needs as much memory
+    return _loudly(one, other, x, way, found) if found and not given else found
 
+
+def _best_way(
+    recording: Recording, x: Inputs, one: Model, other: Model, wishes: Sequence[Wish]
+) -> tuple[int, Comparison]:
+    """Of feeding the port: one with which it agrees, or else that which takes it furthest."""
+    ways = list(enumerate(feeds(x, one, other)))
+    asked = [wish.shape for wish in wishes[-len(x) :]]
+    if asked and asked != _shapes(x):  # then they are the port's
+        ways = [(way, fed) for way, fed in ways if _shapes(fed) == asked] or ways
     best: tuple[int, Lockstep] | None = None
-    for way, fed in enumerate(feeds(x, one, other)):
+    for way, fed in ways:
         run = Lockstep(recording, other, fed)
         if agrees(run):
-            clean = _report(run, x, None)
-            del run, recording, best
-            return clean if given else _loudly(one, other, x, way, clean)
+            return way, _report(run, x, None)
         if not best or run.progress > best[1].progress:
             best = way, run
     assert best
-    run = best[1]
+    way, run = best
     if run.error and not run.layers:
         raise cannot_run(other, run.inputs, run.error)
-    return _report(run, x, departure(run))
+    return way, _report(run, x, departure(run))
 
 
-def _candidates(one: Model, other: Model, wishes: list[Wish], seed: int) -> Iterator[Inputs]:
-    """Inputs for the original. The shapes may be the port's, or those of each in turn."""
-
-    def for_the_port() -> Iterator[Inputs]:
-        for drawn in (
-            [other.examples] if other.examples and not wishes else draws(other, wishes, seed)
-        ):
-            yield from feeds(drawn, other, one)
-
-    sources = [draws(one, wishes, seed), for_the_port()]
-    if wishes and len(wishes) % 2 == 0:
-        sources.append(draws(one, wishes[: len(wishes) // 2], seed))
-    failures = []
-    for source in sources:
-        try:
-            yield from source
-        except UsageError as error:
-            failures.append(error)
-    if len(failures) == len(sources):
-        raise failures[bool(not one.slots and other.slots)]
-
-
-def _first_run(model: Model, candidates: Any) -> tuple[Inputs, Recording]:
-    failures = []
-    for inputs in candidates:
-        try:
-            return inputs, record(model, inputs)
-        except ModelError as error:
-            failures.append(cannot_run(model, inputs, error))
-    raise failures[0]
+def _shapes(inputs: Inputs) -> list[tuple[int, ...]]:
+    return [tuple(getattr(x, "shape", ())) for x in inputs.values()]
 
 
 def _changed(inputs: Inputs, change: Callable[[Array], Array]) -> Inputs:
@@ -132,33 +115,23 @@ def _loudly(one: Model, other: Model, x: Inputs, way: int, clean: Comparison) ->
         recording = record(one, loud)
         if not recording.finite:
             return clean
-        measure_slack(one, loud, recording)
+        recording = measured(one, loud, recording)
     except ModelError:  # it may refuse such values
         return clean
     run = Lockstep(recording, other, [*feeds(loud, one, other)][way])
     if agrees(run):
         return clean
-    return _report(run, x, departure(run), f"It shows only on an input {_LOUD} times as large.")
+    return _report(run, loud, departure(run), f"It shows only on an input {_LOUD} times as large.")
 
 
 def _report(run: Lockstep, x: Inputs, found: Departure | None, *notes: str) -> Comparison:
-    respelt = sum(step.respelt for step in run.steps)
-    if respelt and not found:
-        notes += (f"{respelt} are folded, fused or finished by what follows, to the same effect.",)
+    if not found and (respelt := sum(step.respelt for step in run.steps)):
+        notes += (f"Folded, fused, or finished by what follows: {respelt} of them.",)
     counts = len(run.recording.outputs), len(run.outputs)
     if not found and counts[0] != counts[1]:
         notes += ("The original returns {} tensors and the port {}.".format(*counts),)
-    fed = zip(x.values(), run.inputs.values(), strict=True)
-    moved = any(
-        getattr(b, "strides", 0) != getattr(np.asarray(a), "strides", 0)
-        for a, b in fed
-        if isinstance(a, np.ndarray)
-    )
-    how = f", and the port the same as {shapes_of(run.inputs)}" + " with its channels moved" * moved
-    same = not moved and shapes_of(x) == shapes_of(run.inputs)
-    notes += (
-        f"Both were given {shapes_of(x)}."
-        if same
-        else f"The original was given {shapes_of(x)}{how}.",
-    )
-    return Comparison(found, len(run.steps), notes)
+    fed = zip(map(from_tensor, x.values()), run.inputs.values(), strict=True)
+    inputs = f"Input: {shapes_of(x)}."
+    if any(isinstance(b, np.ndarray) and not np.array_equal(a, b) for a, b in fed):
+        inputs += f" The port takes it with its channels moved, as {shapes_of(run.inputs)}."
+    return Comparison(found, len(run.steps), (*notes, inputs))

@@ -17,6 +17,7 @@ from conformance.models import fixes
 from conformance.models.layer import Layer, scaled_copy, share_filters
 from conformance.models.lockstep import Lockstep, Pair, window
 from conformance.models.slack import Flattening, Slack, errors, flattening, rms
+from conformance.reference import Shape
 
 _OF_TAPS = ("kernel-flipped", "kernel-axes-swapped")
 _OF_CHANNELS = ("weight-layout", "group-order")
@@ -157,6 +158,23 @@ def _window(
     if "padding_mode" in wrong and true["padding_mode"] and held["padding_mode"]:
         what = f"its padding is filled as {h.padding_mode}, not as {g.padding_mode}"
         yield Cause("padding-mode", what, fixes.padding(g, framework))
+
+
+def shifted(pair: Pair, shift: Shape, shape: Shape, framework: str) -> Cause:
+    """For a layer that is right once it gives `shape`, from `shift` cells further on."""
+    one, other = pair.original, pair.port
+    g, grown = other.geometry, np.subtract(shape[2:], other.output.shape[2:])
+    what = f"the cells that are kept of its output must move by {shift}"
+    what += f" and grow by {tuple(grown.tolist())}" * bool(grown.any())
+    fix = f"Move the crop that follows the layer by {shift} cells."
+    pads = np.add(fixes.net_pads(g), np.stack([shift, -grown - shift], 1))
+    if other.output.size > one.output.size:  # the port crops afterwards, and need not
+        fix = fixes.padding(one.geometry, framework)
+    elif other.output.size < one.output.size and g.transposed and pads[:, 0].min() >= 0:
+        extra = np.maximum(-pads[:, 1], 0).tolist()
+        moved = g.but(padding=np.maximum(pads, 0).tolist(), output_padding=extra)
+        fix = fixes.padding(moved, framework) if moved.valid else fix
+    return Cause("padding-side", what, fix)
 
 
 def narrower(layer: Layer, dtype: str) -> Cause:

@@ -1,6 +1,6 @@
 """The ways to give one model the input of another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
@@ -8,18 +8,42 @@ import numpy as np
 
 from conformance.errors import UsageError
 from conformance.layers.dtypes import DTYPES, from_tensor
-from conformance.models.inputs import channel_moves, fits, shapes_of
+from conformance.models.inputs import Wish, channel_moves, draws, fits, shapes_of
 from conformance.models.model import Inputs, Model, Slot
 
 _MOST_WAYS = 27
 
 
+def for_either(one: Model, other: Model, wishes: Sequence[Wish], seed: int) -> Iterator[Inputs]:
+    """Inputs to try on `one`. The shapes may be its own, the other's, or those of each in turn."""
+
+    def from_the_other() -> Iterator[Inputs]:
+        own = [other.examples] if other.examples and not wishes else None
+        for drawn in own or draws(other, wishes, seed):
+            yield from feeds(drawn, other, one)
+
+    sources = [draws(one, wishes, seed), from_the_other()]
+    if other.slots and not one.slots:  # only the other knows what inputs there are
+        sources.reverse()
+    if wishes and len(wishes) % 2 == 0:
+        sources.append(draws(one, wishes[: len(wishes) // 2], seed))
+    failures = []
+    for source in sources:
+        try:
+            yield from source
+        except UsageError as error:
+            failures.append(error)
+    if len(failures) == len(sources):
+        raise failures[0]
+
+
 def feeds(inputs: Inputs, source: Model, target: Model) -> Iterator[Inputs]:
     """With each input's channels wherever `target` may want them, the likeliest first."""
-    if source.slots:  # so that each has its name, and comes in its place
-        inputs = {s.name: inputs.get(s.name, inputs.get(n)) for n, s in enumerate(source.slots)}
-    named = set(inputs) <= target.keywords
-    keys = list(inputs) if named else list[str | int](range(len(inputs)))
+    names = [source.name_of(key) for key in inputs]
+    keys = names
+    if not set(names) <= target.keywords:  # then each has the place that it has in `source`
+        order = [slot.name for slot in source.slots] or names
+        keys = [order.index(name) for name in names]
     if target.slots and len(target.slots) != len(inputs):
         counts = f"{len(inputs)} input(s), but {target.label} takes {len(target.slots)}"
         raise UsageError(f"{source.label} is given {counts}")

@@ -25,7 +25,10 @@ def weight(one: Layer, other: Layer, framework: str, columns: Flattening | None)
         steps += [("reshape", (len(one.filters), *columns.axes))]
         steps += [("transpose", (0, *(1 + axis for axis in columns.order)))]
     back = tuple(map(int, np.argsort(target.order)))
-    steps += [("reshape", target.moved), ("transpose", back), ("reshape", target.stored)]
+    if one.geometry.op == other.geometry.op and one.weight.shape != other.weight.shape:
+        steps += [("reshape", one.weight.shape), ("transpose", back)]  # the port's shape is wrong
+    else:
+        steps += [("reshape", target.moved), ("transpose", back), ("reshape", target.stored)]
     moves = "".join(f".{name}{numbers}" for name, numbers in _simplified(source.stored, steps))
     about = f"# w: the original's {list(source.stored)} weight, in NumPy"
     if framework == "torch":

@@ -12,6 +12,7 @@ from conformance.models.layer import Layer
 from conformance.models.lockstep import align, in_shape_of, spellings
 from conformance.models.recording import Recording
 from conformance.models.slack import Slack, errors, flattening, rearranged, rms
+from conformance.reference import Shape
 
 
 @dataclass(frozen=True, order=True)
@@ -32,7 +33,33 @@ def at_layer(one: Layer, other: Layer, slack: Slack) -> Gap:
         return min(gaps)
     true, held = pair.original.input, pair.port.input
     what = "The input of the latter has the right values in another order"
-    return Gap(min(gaps).size, what, True, _misplaced("input", true, held, slack))
+    axis = 1 if one.geometry.rank else -1
+    cause = _misplaced("input", true, held, slack)
+    if (
+        not cause
+        and true.shape == held.shape
+        and slack.allows(np.sort(true, axis), np.sort(held, axis))
+    ):
+        what = "The input of the latter has its channels in another order"
+    return Gap(min(gaps).size, what, True, cause)
+
+
+def missing_cells(recording: Recording, partner: Layer | None, arrival: object) -> Shape:
+    """How much too short each spatial axis is, as far as that can be told."""
+    if partner and isinstance(arrival, Layer):
+        true, held = partner.bare.geometry.size, arrival.bare.geometry.size
+    elif isinstance(arrival, list) and len(arrival) == len(recording.outputs) == 1:
+        true, held = recording.outputs[0].shape, arrival[0].shape
+        if len(true) != len(held) or len(true) < 3:
+            return ()
+        # The channels are the axis that both have, first or last.
+        ends = [(a, b) for a in (1, -1) for b in (1, -1) if true[a] == held[b]][:1] or [(1, 1)]
+        true, held = (
+            s[2:] if end == 1 else s[1:-1] for s, end in zip((true, held), ends[0], strict=True)
+        )
+    else:
+        return ()
+    return tuple(np.subtract(true, held).tolist()) if len(true) == len(held) else ()
 
 
 def at_outputs(recording: Recording, outputs: Sequence[Array]) -> Gap:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,9 @@ from conformance.files.writer import as_text
 from conformance.layers.case import Case
 from conformance.layers.geometry import Geometry
 from conformance.models.calls import Call
-from conformance.models.inputs import cannot_run, draws, parse, shapes_of
+from conformance.models.inputs import draws, first_that_runs, parse, shapes_of
 from conformance.models.loading import load
-from conformance.models.model import Inputs, Model, ModelError, given_inputs, printable
+from conformance.models.model import Inputs, Model, given_inputs, printable
 
 _NAMED_IN_A_NOTE = 3
 
@@ -63,13 +64,8 @@ def harvest(model: Any, *inputs: Any, input_shapes: Sequence[str] = (), **named:
     """
     loaded = load(model, "the model", {})
     examples = given_inputs(inputs, named) or (not input_shapes and loaded.examples)
-    failures = []
-    for tried in [examples] if examples else draws(loaded, [*map(parse, input_shapes)], 0):
-        try:
-            return _gather(loaded, tried)
-        except ModelError as error:
-            failures.append(cannot_run(loaded, tried, error))
-    raise failures[0]
+    candidates = [examples] if examples else draws(loaded, [*map(parse, input_shapes)], 0)
+    return first_that_runs(loaded, candidates, partial(_gather, loaded))[1]
 
 
 def _gather(model: Model, inputs: Inputs) -> Harvest:

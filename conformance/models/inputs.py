@@ -1,9 +1,9 @@
 """Draws a model's inputs, in the shapes that it declares and that the user gives."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from conformance.files.case_model import MAX_ELEMENTS
 from conformance.layers.dtypes import DTYPES, Array, round_to
 from conformance.models.model import Inputs, Model, ModelError, Slot
 from conformance.reference import Shape
+
+T = TypeVar("T")
 
 _FORM = re.compile(r"(?:(.+)=)?[\[(]?(\d{1,9}(?: *[,x] *\d{1,9})*),?[\])]?(?::(\w+))?")
 _DTYPES = (*DTYPES, "int64", "int32", "uint8", "bool")
@@ -63,6 +65,18 @@ def draws(model: Model, wishes: Sequence[Wish], seed: int) -> Iterator[Inputs]:
     ids = [w._replace(dtype=w.dtype or "int64") if len(w.shape) < 3 else w for w in wishes]
     if ids != list(wishes):
         yield _filled(ids, seed)
+
+
+def first_that_runs(
+    model: Model, candidates: Iterable[Inputs], run: Callable[[Inputs], T]
+) -> tuple[Inputs, T]:
+    failures = []
+    for inputs in candidates:
+        try:
+            return inputs, run(inputs)
+        except ModelError as error:
+            failures.append(cannot_run(model, inputs, error))
+    raise failures[0]
 
 
 def cannot_run(model: Model, inputs: Inputs, error: ModelError) -> UsageError:
@@ -121,7 +135,7 @@ def _written(slot: Slot) -> str:
     return "of any shape" if slot.shape is None else f"[{axes}]"
 
 
-def _filled(wishes: Any, seed: int) -> Inputs:
+def _filled(wishes: Iterable[Wish], seed: int) -> Inputs:
     random, inputs = np.random.default_rng(seed), Inputs()
     for wish in wishes:
         position = sum(isinstance(key, int) for key in inputs)

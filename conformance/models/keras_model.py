@@ -13,7 +13,7 @@ from keras.src import backend
 from conformance.layers.dtypes import DTYPES, Array, from_tensor
 from conformance.models import keras_calls
 from conformance.models.calls import Call, Site, Watch, contraction, product_equation, watched
-from conformance.models.model import NOT_CALLED, UNSEEN, Inputs, Model, Slot, in_slot_order
+from conformance.models.model import NOT_CALLED, UNSEEN, Inputs, Model, Slot
 
 _OPS = getattr(backend, "ops", backend)  # they moved down a level within Keras 3
 _RECURRENT = keras.layers.RNN, keras.layers.Bidirectional
@@ -47,14 +47,13 @@ class KerasModel(Model):
         def tensor(value: Any) -> Any:
             return keras.ops.convert_to_tensor(from_tensor(value))
 
-        given = keras.tree.map_structure(tensor, {str(k): v for k, v in inputs.items()})
-        inputs = {key: given[str(key)] for key in inputs}
+        inputs = {key: keras.tree.map_structure(tensor, value) for key, value in inputs.items()}
         if self.slots:
-            x = keras.tree.pack_sequence_as(self.structure, in_slot_order(self.slots, inputs))
+            x = keras.tree.pack_sequence_as(self.structure, self.in_slot_order(inputs))
         elif any(isinstance(key, str) for key in inputs):
             x = inputs
         else:
-            x = inputs[0] if len(inputs) == 1 else list(inputs.values())
+            x = inputs[0] if len(inputs) == 1 else [inputs[n] for n in sorted(inputs)]
         with ExitStack() as stack:
             if keras.backend.backend() == "torch":
                 import torch

@@ -118,7 +118,8 @@ class Lockstep:
         if step.agrees:
             self.unpaired.pop(pairs[0].original.index, None)
             return step
-        respelt = [pair for pair in pairs if _is_respelt(pair)]
+        pairs = pairs[:1] if pairs[0].original.checksum == layer.checksum else pairs
+        respelt = [p for p in pairs if (step.respelt and p is pairs[0]) or _is_respelt(p)]
         # A layer of zeros is a multiple of any, but stands for only one.
         for pair in respelt if layer.weight.any() else respelt[:1]:
             self.unpaired.pop(pair.original.index, None)
@@ -135,10 +136,12 @@ class Lockstep:
         if not pair.in_order or one.geometry.op != other.geometry.op:
             moved = rearranged(one.output, layer.output, self.recording.output_slack[one.index])
             return Step(layer, pair) if moved is None else Step(layer.giving(moved), pair, True)
+        # The reference would be slow to say what the weights already do.
+        close = self.recording.output_slack[one.index].allows(one.output, y)
+        if close and _is_copy(pair):
+            return Step(layer.giving(one.output.reshape(layer.output.shape)), pair, True)
         if one.checksum != other.checksum and _is_respelt(pair):
-            # The reference would be slow to say what the weights already do.
-            close = self.recording.output_slack[one.index].allows(one.output, y)
-            return Step(layer, pair, close)
+            return Step(layer, pair, close, not close)
         dtype = min(one.geometry.dtype, other.geometry.dtype, key=lambda name: DTYPES[name].bits)
         operands = Operands(one.input, one.weight, one.bias).each(lambda t: round_to(dtype, t))
         expectation = Expectation(one.geometry.but(dtype=dtype), operands)
@@ -161,21 +164,21 @@ class Lockstep:
         return Step(layer)
 
 
+def _is_copy(pair: Pair) -> bool:
+    one, other = pair.original, pair.port
+    alike = window(one) == window(other) and np.array_equal(one.offsets, other.offsets)
+    return alike and np.array_equal(one.weight, other.weight)
+
+
 def _is_respelt(pair: Pair) -> bool:
     one, other = pair.original, pair.port
-    same_values = one.checksum == other.checksum and np.array_equal(one.offsets, other.offsets)
-    resized = one.output.size != other.output.size
     if not pair.in_order or one.geometry.op != other.geometry.op:
-        return (resized or not same_values) and share_filters(one, other, any_order=True)
-    g, h = one.geometry, other.geometry
-    cropped = g.rank > 0 and one.output.shape[2:] != other.output.shape[2:]
-    if not cropped and (
-        window(one) != window(other)
-        or g.groups != h.groups
-        or (same_values and np.array_equal(one.filters, other.filters))
-    ):
-        return False
-    return share_filters(one, other)
+        same = one.checksum == other.checksum and np.array_equal(one.offsets, other.offsets)
+        resized = one.output.size != other.output.size
+        return (resized or not same) and share_filters(one, other, any_order=True)
+    cropped = one.geometry.rank > 0 and one.output.shape[2:] != other.output.shape[2:]
+    fitting = cropped or window(one) == window(other)
+    return fitting and not _is_copy(pair) and share_filters(one, other)
 
 
 def window(layer: Layer) -> dict[str, object]:

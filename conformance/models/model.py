@@ -44,6 +44,17 @@ class Model(ABC):
         """The names by which it takes inputs."""
         return {slot.name for slot in self.slots}
 
+    def name_of(self, key: str | int) -> str | int:
+        """The name of the input in this place, if it declares one."""
+        return self.slots[key].name if isinstance(key, int) and key < len(self.slots) else key
+
+    def in_slot_order(self, inputs: Inputs) -> list[Any]:
+        names, given = [slot.name for slot in self.slots], [*map(self.name_of, inputs)]
+        if len(given) != len(names) or set(given) != set(names):
+            raise ModelError(f"it takes the inputs {names}, not {given}")
+        values = list(inputs.values())
+        return [values[given.index(name)] for name in names]
+
     @abstractmethod
     def forward(self, inputs: Inputs, watch: Watch) -> Any:
         """Runs it for inference, and leaves it as it was."""
@@ -86,14 +97,6 @@ def tensors_in(value: Any) -> Iterator[Any]:
             yield from tensors_in(item)
     elif hasattr(value, "shape") and hasattr(value, "dtype"):
         yield value
-
-
-def in_slot_order(slots: Sequence[Slot], inputs: Inputs) -> list[Any]:
-    names = [slot.name for slot in slots]
-    given = {names[k] if k in range(len(names)) else k: v for k, v in inputs.items()}  # type: ignore[index]
-    if len(inputs) != len(names) or set(given) != set(names):
-        raise ModelError(f"it takes the inputs {names}, not {list(given)}")
-    return [given[name] for name in names]
 
 
 def one_line(error: BaseException) -> str:

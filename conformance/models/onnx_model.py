@@ -14,7 +14,7 @@ from conformance.errors import UsageError
 from conformance.layers.dtypes import DTYPES, Array, from_tensor
 from conformance.models import onnx_calls
 from conformance.models.calls import Call, Watch, watched
-from conformance.models.model import UNSEEN, Inputs, Model, Slot, in_slot_order
+from conformance.models.model import UNSEEN, Inputs, Model, Slot
 from conformance.models.onnx_file import external_tensors
 
 exec(NO_TELEMETRY)
@@ -58,7 +58,7 @@ class OnnxModel(Model):
 
     def forward(self, inputs: Inputs, watch: Watch) -> Any:
         values = dict(self.constants)
-        for slot, tensor in zip(self.slots, in_slot_order(self.slots, inputs), strict=True):
+        for slot, tensor in zip(self.slots, self.in_slot_order(inputs), strict=True):
             values[slot.name] = np.asarray(from_tensor(tensor)).astype(slot.dtype, order="C")
         left = self.readers.copy()
         for nodes, is_layer in self.pieces:

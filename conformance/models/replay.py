@@ -74,11 +74,14 @@ def _disturbed(y: Array) -> Array:
 class Repair(NamedTuple):
     output: Array
     bias_only: bool = False
-    shift: Shape | None = None  # of a transposed layer's window
+    shift: Shape | None = None  # of the window onto all the cells that the layer could give
 
 
-def repairs(pair: Pair) -> Iterator[Repair]:
-    """What a layer would give without each mistake that a respelling could be."""
+def repairs(pair: Pair, missing_cells: Shape) -> Iterator[Repair]:
+    """What a layer would give without each mistake that a respelling could be.
+
+    `missing_cells` is how much too short each spatial axis is where the port departs.
+    """
     one, other = pair.original, pair.port
     g, y = other.geometry, other.output
     if one.geometry.op == g.op and (pair.in_order or one.output.shape == y.shape):
@@ -88,20 +91,27 @@ def repairs(pair: Pair) -> Iterator[Repair]:
         return
     if (missing := one.offsets - other.offsets).any():
         yield Repair(y + missing.reshape(-1, *[1] * g.rank), bias_only=True)
-    if g.transposed:
-        yield from islice(_shifted(other), _MOST_SHIFTS)
+    if g.transposed or (g.rank and g.padding_mode == "zeros" and one.output.shape != y.shape):
+        fits = len(missing_cells) == g.rank and max(map(abs, missing_cells)) <= 2 * max(g.span)
+        sizes = np.add(y.shape[2:], missing_cells if fits else 0)
+        yield from islice(_shifted(other, tuple(sizes)), _MOST_SHIFTS)
 
 
-def _shifted(layer: Layer) -> Iterator[Repair]:
-    """The window moved over the uncropped output: by little and on every axis alike, first."""
+def _shifted(layer: Layer, sizes: Shape) -> Iterator[Repair]:
+    """Windows of these sizes, moved by little and on every axis alike first."""
     g, reach = layer.geometry, max(layer.geometry.span)
-    whole = g.but(padding=0, output_padding=0)
-    full = whole.evaluate(layer.input.astype(np.float64), layer.weight.astype(np.float64))
-    margin = reach + max(g.plan.output_padding)
-    full = np.pad(full.reshape(whole.result_shape), [(0, 0)] * 2 + [(margin, margin)] * g.rank)
+    margin = 3 * reach + max(g.stride)
+    x, w = layer.input.astype(np.float64), layer.weight.astype(np.float64)
+    if g.transposed:
+        whole, starts = g.but(padding=0, output_padding=0), [margin + b for b, _ in g.pads]
+        full = whole.evaluate(x, w).reshape(whole.result_shape)
+        full = np.pad(full, [(0, 0)] * 2 + [(margin, margin)] * g.rank)
+    else:
+        pads = np.add(g.pads, margin * np.array(g.stride)[:, None])
+        whole, starts = g.but(padding=pads.tolist()), [margin] * g.rank
+        full = whole.evaluate(x, w).reshape(whole.result_shape)
     full += layer.offsets.reshape(-1, *[1] * g.rank)
-    shifts = [shift for shift in product(range(1 - reach, reach), repeat=g.rank) if any(shift)]
+    shifts = product(range(1 - reach, reach), repeat=g.rank)
     for shift in sorted(shifts, key=lambda s: (len(set(s)) > 1, sum(map(abs, s)))):
-        axes = zip(g.pads, shift, layer.output.shape[2:], strict=True)
-        cuts = [slice(margin + b + cells, margin + b + cells + n) for (b, _), cells, n in axes]
+        cuts = (slice(at, at + n) for at, n in zip(np.add(starts, shift), sizes, strict=True))
         yield Repair(full[:, :, *cuts].astype(layer.output.dtype), shift=shift)

@@ -1,4 +1,4 @@
-"""How far rounding may move a tensor between two layers, and whether two tensors are that close."""
+"""Whether two tensors hold the same values but for rounding, in the same order or in another."""
 
 from collections.abc import Iterator
 from itertools import permutations
@@ -19,10 +19,11 @@ class Slack(NamedTuple):
     peak: float
 
     @classmethod
-    def measured(cls, true: Array, shaken: Array | None, share: float, least: float) -> "Slack":
+    def measured(cls, true: Array, shaken: Array, share: float, least: float) -> "Slack":
         """What shaking moved it by, and a `share` of its own size, and `least`."""
-        moved = errors(true, shaken if shaken is not None and shaken.shape == true.shape else true)
-        moved, size = (t[np.isfinite(t)] for t in (moved, np.abs(_wide(true))))
+        moved, size = errors(true, shaken), np.abs(_wide(true))
+        if not np.isfinite(moved.max(initial=0) + size.max(initial=0)):
+            moved, size = moved[np.isfinite(moved)], size[np.isfinite(size)]
         peak = float(moved.max(initial=0)) + share * float(size.max(initial=0)) + least
         return cls(rms(moved) + share * rms(size) + least, _PEAK_MARGIN * peak)
 

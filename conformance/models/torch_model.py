@@ -1,5 +1,6 @@
 """A torch module, whose functional calls are seen as well as its layers."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
@@ -74,7 +76,7 @@ def _for_inference(module: Any) -> Iterator[None]:
         (part, name, buffer, buffer.clone())
         for part in module.modules()
         for name, buffer in part.named_buffers(recurse=False)
-        if not torch.nn.parameter.is_lazy(buffer)
+        if not is_lazy(buffer)
     ]
     with ExitStack() as stack:
         stack.enter_context(torch.no_grad())
@@ -102,7 +104,8 @@ class _Tracer(TorchFunctionMode):  # type: ignore[misc]
         self.parameters = {id(p): name for name, p in module.named_parameters()}
         self.stack: list[Any] = [module]
         self.called: set[int] = set()
-        self.seen: set[int] = set()  # the modules that made a call, and the weights they used
+        self.seen: set[int] = set()  # the weights that layers used
+        self.deriving: set[int] = set()  # the modules that compute a weight before they use it
         self.flowing = WeakIdKeyDictionary()  # what depends on the input, and so is no weight
         self.padding: tuple[Any, ...] = ()  # the arguments of the last `pad`
 
@@ -144,7 +147,9 @@ class _Tracer(TorchFunctionMode):  # type: ignore[misc]
     def _watched(self, found: Found) -> Any:
         site, x, w, b, make = found
         name, source = self._name(w), w if w._base is None else w._base
-        self.seen |= {id(source), id(self.stack[-1])}
+        self.seen.add(id(source))
+        if id(source) not in self.parameters:
+            self.deriving.add(id(self.stack[-1]))
         if dtype_of(w) not in DTYPES or w.is_sparse or x.is_sparse or x.is_nested:
             self.skipped[name] = f"it computes in {dtype_of(w)}, or not on dense tensors"
             return None
@@ -173,13 +178,19 @@ class _Tracer(TorchFunctionMode):  # type: ignore[misc]
 
     def list_unseen(self) -> None:
         for path, part in self.root.named_modules():
-            weights = [p for p in part.parameters(recurse=False) if id(p) not in self.seen]
-            weights = [p for p in weights if not torch.nn.parameter.is_lazy(p) and p.ndim > 1]
-            owner = self.root.get_submodule(path.partition(".parametrizations")[0])
-            packed = callable(getattr(part, "weight", None))
-            if (weights and id(owner) not in self.seen) or packed:
-                why = UNSEEN if id(part) in self.called else NOT_CALLED
-                if isinstance(part, torch.jit.ScriptModule):
-                    why = "TorchScript hides its calls"
-                kind = type(part).__name__
-                self.skipped[path or kind] = f"{kind}: {'it is quantised' if packed else why}"
+            if why := self._unseen(path, part):
+                self.skipped[path or type(part).__name__] = f"{type(part).__name__}: {why}"
+
+    def _unseen(self, path: str, part: Any) -> str | None:
+        if isinstance(getattr(type(part), "weight", None), FunctionType):
+            return "it is quantised"
+        own = [p for p in part.parameters(recurse=False) if not is_lazy(p) and p.ndim > 1]
+        owner = self.root.get_submodule(re.sub(r"\.?parametrizations\..*", "", path))
+        if not own or id(owner) in self.deriving:
+            return None
+        if isinstance(part, torch.jit.ScriptModule):
+            return "TorchScript hides its calls"
+        if all(id(p) in self.seen for p in own):
+            # An embedding may share its table with a linear layer.
+            return UNSEEN if isinstance(part, torch.nn.Embedding) else None
+        return UNSEEN if id(part) in self.called else NOT_CALLED
