@@ -10,6 +10,7 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("tensorflow")
 keras = pytest.importorskip("keras")
 onnx = pytest.importorskip("onnx")
+torch.set_num_threads(1)  # the models are tiny, and a second thread only spins
 nn, F, layers = torch.nn, torch.nn.functional, keras.layers
 
 

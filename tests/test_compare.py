@@ -333,6 +333,41 @@ def test_rounding_is_not_carried_through_a_network_that_amplifies_it():
     assert (departure.after, departure.layer) == ("70.0", "71.0")
 
 
+@pytest.mark.parametrize(
+    "between",
+    [
+        nn.InstanceNorm2d(2),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Upsample((333, 411), mode="bilinear", align_corners=True),
+        nn.Upsample((100, 77), mode="bilinear"),
+    ],
+)
+def test_the_rounding_of_long_sums_and_of_resizing_is_no_departure(between):
+    model = trained(nn.Sequential(nn.Conv2d(1, 2, 1), nn.ReLU(), between, nn.Conv2d(2, 1, 1)))
+    assert compare(model, exported(model, normal(1, 1, 300, 300)))
+
+
+def test_a_large_input_still_shows_a_small_departure():
+    def network(form):
+        return trained(nn.Sequential(nn.Conv2d(1, 2, 1), nn.GELU(form), nn.Conv2d(2, 1, 1)))
+
+    assert not compare(network("none"), network("tanh"), normal(1, 1, 300, 300))
+
+
+def test_inputs_pair_by_name_where_both_models_have_the_same():
+    a, b = keras.Input((4,), name="a"), keras.Input((4,), name="b")
+    model = trained(keras.Model([a, b], layers.Dense(2)(a - 2 * b)))
+
+    class Port(nn.Linear):
+        def forward(self, b, a):
+            return super().forward(a - 2 * b)
+
+    w, bias = model.get_weights()
+    other = holding(Port(4, 2), w.T, bias)
+    assert compare(model, other)
+    assert compare(other, model, normal(1, 4), normal(1, 4).flip(1))
+
+
 def test_a_mistake_that_the_output_hides_is_found():
     def block(weight):
         return Net(lambda m, x: x + 1e-9 * m.mix(x), mix=holding(nn.Linear(4, 4), weight))
@@ -360,6 +395,22 @@ def test_a_reshape_of_the_data_in_place_of_a_permute_is_named():
     )
     found = compare(model, other(permuted, lambda y: y.reshape(1, 3, 2, 2)))
     assert verdict(found) == (None, ["output-layout"])
+
+
+def test_a_layer_that_its_framework_computes_wrongly_is_diagnosed():
+    def conv1d(input, weight):
+        if torch.overrides.has_torch_function([input]):
+            return torch.overrides.handle_torch_function(conv1d, [input], input, weight)
+        return F.conv1d(input, weight.flip(-1))
+
+    w, x = normal(3, 2, 4), normal(1, 2, 9)
+    sound, faulty = Net(lambda m, x: F.conv1d(x, w)), Net(lambda m, x: conv1d(x, w))
+    for whose, found in (
+        ("port", compare(sound, faulty, x)),
+        ("original", compare(faulty, sound, x)),
+    ):
+        assert found.causes == ["kernel-flipped"]
+        assert f"the {whose}'s does not conform" in str(found)
 
 
 def test_a_half_type_in_the_port_alone_is_named():

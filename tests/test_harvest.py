@@ -106,10 +106,34 @@ def test_keras_layers_are_found_wherever_they_nest():
     assert list(found.skipped) == ["gru/gru_cell"]
 
 
+def test_a_subclassed_keras_model_with_wrapped_layers_and_products_of_its_own():
+    class Own(keras.Model):
+        def build(self, shape):
+            self.frames = layers.TimeDistributed(layers.Dense(3, name="each"), name="frames")
+            self.mix = self.add_weight((3, 2))
+
+        def call(self, x):
+            return self.frames(x) @ self.mix
+
+    found = harvest(Own(name="own"), np.ones((2, 1, 4), np.float32))
+    assert layers_of(found) == {
+        "frames/each": Geometry("linear", (2, 4), (3, 4), True),
+        "own": Geometry("linear", (2, 1, 3), (2, 3)),
+    }
+    assert not found.skipped
+
+
+def test_lazy_exported_and_weightless_torch_modules():
+    x, layer = normal(1, 3, 5), Geometry("conv1d", (1, 3, 5), (2, 3, 3), True)
+    traced = torch.export.export(nn.Conv1d(3, 2, 3), (x,)).module()
+    for model in (nn.LazyConv1d(2, 3), nn.Conv1d(3, 2, 3, device="meta"), traced):
+        assert [case.geometry for case in harvest(model, x.numpy()).cases] == [layer]
+
+
 @pytest.mark.parametrize("padding", ["same", "valid"])
 def test_each_keras_transposed_window_is_read_as_it_computes(padding):
     """Compare holds each layer's own output to the reference of what was read."""
-    windows = [(k, s, extra) for k in (2, 3, 4) for s, extra in ((2, None), (2, 1), (3, 0))]
+    windows = [(k, s, extra) for k in (2, 3, 4) for s, extra in ((2, None), (2, 1), (3, 2))]
     parts = [layers.Conv1DTranspose(2, k, s, padding, output_padding=e) for k, s, e in windows]
     x = keras.Input((4, 2))
     model = trained(keras.Model(x, [part(x) for part in parts]))

@@ -109,8 +109,10 @@ def _repaired(run: Lockstep, partner: Layer | None) -> Departure | None:
         assert step.pair
         for repair in repairs(step.pair, missing):
             after = _gap(run, partner, replay(run, {step.layer.index: repair.output}))
-            healed = after.closed and (after.size < before.size or not before.closed)
-            if healed or (step.respelt and not repair.shift and after.size < before.size / 2):
+            healed = after.closed and (after.in_order or not before.closed)
+            # Where the weights differ too, or the window was searched for, nearer may be luck.
+            plain = step.pair.original.checksum == step.layer.checksum and not repair.shift
+            if healed or (plain and not before.closed and after.size < before.size / 2):
                 return _at_step(run, step, step.pair, repair)
     return None
 
@@ -129,9 +131,8 @@ def _at_step(run: Lockstep, step: Step, pair: Pair, repair: Repair | None = None
     if not pair.in_order:
         return _between(run, step.layer, one, at_layer(one, step.layer, slack))
     # They are the same layer, so a framework computes it wrongly.
-    guilty, verdict = (
-        (other, step.verdict) if step.verdict.symptom else (one, step.original_verdict)
-    )
+    guilty = other if step.verdict.symptom else one
+    verdict = step.verdict if guilty is other else step.original_verdict
     y = round_to(one.geometry.dtype, in_shape_of(guilty.output, one.output, one, other))
     found = diagnose(Evidence(one.geometry, one.input, one.weight, one.bias, y))
     whose = "port" if guilty is other else "original"
@@ -178,14 +179,11 @@ def _unpaired(run: Lockstep, layer: Layer | None, partner: Layer | None) -> Depa
     last = run.steps[-1] if run.steps else None
     held = {other.checksum for other in others}
     lacking = [one for one in run.unpaired.values() if not layer or one.checksum not in held]
+    passed_over = bool(lacking) and (not partner or lacking[0].index < partner.index)
     if layer and not partner:
         what = f"The port's {layer.name!r} has no partner in the original."
         layer = next(iter(others[layer.index + 1 :]), None)
-    elif lacking and (
-        not partner or (lacking[0].index < partner.index and len(others) < len(ones))
-    ):
-        if run.error and not layer:
-            return None
+    elif passed_over and (len(others) < len(ones) if layer else not run.error):
         what = f"The original's {lacking[0].name!r} has no partner in the port."
         if not layer:  # the port went on without it
             earlier = [s for s in run.steps if s.pair and s.pair.original.index < lacking[0].index]

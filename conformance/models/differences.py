@@ -34,9 +34,8 @@ def differences(pair: Pair, run: Lockstep, resized: bool) -> list[Cause]:
     wanted = columns(one.filters) if columns else one.filters
     causes = [*_weight(pair, wanted, columns, framework, others)]
     # Where a normalisation is folded into one of them, the biases differ with good reason.
-    if one.checksum == other.checksum or any(
-        c.name in ("weight-values", "reduced-precision") for c in causes
-    ):
+    unfolded = {"weight-values", "reduced-precision"}.intersection(c.name for c in causes)
+    if one.checksum == other.checksum or unfolded:
         causes += _bias(one, other, framework)
     if one.geometry.op == other.geometry.op and pair.in_order:
         sized = resized or one.output.shape == other.output.shape
@@ -49,25 +48,22 @@ def _weight(
 ) -> Iterator[Cause]:
     one, other = pair.original, pair.port
     filters, fix = other.filters, fixes.weight(one, other, framework, columns)
-    if _equal(wanted, filters) and one.geometry.kernel == other.geometry.kernel:
+    g, h = one.geometry, other.geometry
+    comparable = g.kernel == h.kernel or g.op != h.op
+    if comparable and _equal(wanted, filters):
         return
-    if one.weight.size != other.weight.size or one.geometry.groups != other.geometry.groups:
-        shapes = (f"{list(t.weight.shape)} in {t.geometry.groups} group(s)" for t in (other, one))
-        yield Cause("weight-shape", "its weight is {}, not {}".format(*shapes), fixes.rebuild(one))
-    elif _equal(wanted, filters) and one.geometry.op != other.geometry.op:
-        return
+    if one.weight.size != other.weight.size or g.groups != h.groups:
+        what = f"its weight is {list(h.weight_shape)}, not {list(g.weight_shape)}"
+        what += f", and its groups {h.groups}, not {g.groups}" * (g.groups != h.groups)
+        yield Cause("weight-shape", what, fixes.rebuild(one))
     elif columns and scaled_copy(one.filters, other):
         what = "its input is flattened in another order than the original's, but its weight is not"
         yield Cause("flatten-order", what, fix)
-    elif (
-        scaled_copy(wanted, other)
-        and one.geometry.kernel == other.geometry.kernel
-        and wanted.shape[1] > 1
-    ):
+    elif comparable and g.terms > 1 and scaled_copy(wanted, other):
         yield Cause("weight-values", "each filter is a multiple of the original's", fix)
     elif theory := _mistakes(one, other):
         yield from (Cause(form.name, form.what, fix) for form in theory)
-    elif not one.geometry.rank and flattening(one.filters[:4], filters[:4], _EXACT):
+    elif not g.rank and flattening(one.filters[:4], filters[:4], _EXACT):
         what = "its weight expects an input that is flattened in another order than this one is"
         yield Cause("flatten-order", what, fix)
     elif one.checksum == other.checksum:
@@ -83,25 +79,19 @@ def _equal(one: Array, other: Array) -> bool:
 
 def _mistakes(one: Layer, other: Layer) -> tuple[Form, ...]:
     """Those from the table that turn the original's weight into the port's."""
-    every = [form for form in forms(one.geometry) if "weight" in form.what or "kernel" in form.what]
+    every, exact = forms(one.geometry), one.checksum == other.checksum
     taps, channels = ([f for f in every if f.name in names] for names in (_OF_TAPS, _OF_CHANNELS))
-    exact = one.checksum == other.checksum
     evidence = Evidence(one.geometry, one.input, one.weight, None, one.output)
-    theories = chain(
-        ((form,) for form in (*taps, *channels)), product(taps, channels) if exact else ()
-    )
-    for theory in theories:
+    pairs = product(taps, channels) if exact else ()
+    for theory in chain(zip([*taps, *channels]), pairs):
         made: Evidence | None = evidence
         for form in theory:
             made = made and form.make(made)
         if made is None or made.input is not one.input or made.output is not one.output:
-            continue
+            continue  # it is no mistake in the weight alone
         filters = one.geometry.filters(made.weight)
-        if (
-            _equal(filters, other.filters)
-            if exact
-            else filters.shape[1] > 1 and scaled_copy(filters, other)
-        ):
+        folded = not exact and one.geometry.terms > 1 and scaled_copy(filters, other)
+        if folded or _equal(filters, other.filters):
             return theory
     return ()
 

@@ -41,9 +41,9 @@ def feeds(inputs: Inputs, source: Model, target: Model) -> Iterator[Inputs]:
     """With each input's channels wherever `target` may want them, the likeliest first."""
     names = [source.name_of(key) for key in inputs]
     keys = names
-    if not set(names) <= target.keywords:  # then each has the place that it has in `source`
-        order = [slot.name for slot in source.slots] or names
-        keys = [order.index(name) for name in names]
+    if len(names) == 1 or not set(names) <= set(target.keywords):  # then they pair by place
+        order = [*(name for name in source.keywords if name in names), *names]
+        keys = [[*dict.fromkeys(order)].index(name) for name in names]
     if target.slots and len(target.slots) != len(inputs):
         counts = f"{len(inputs)} input(s), but {target.label} takes {len(target.slots)}"
         raise UsageError(f"{source.label} is given {counts}")

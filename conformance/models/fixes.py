@@ -96,9 +96,9 @@ def padding(g: Geometry, framework: str) -> str:
         return _keras_padding(g, crops, extra)
     befores = tuple(before for before, _ in pads)
     if g.transposed:
-        more = tuple(before - after for before, after in pads)
-        if all(0 <= cells < stride for cells, stride in zip(more, g.stride, strict=True)):
-            return f"padding={befores}, output_padding={more}"
+        uneven = tuple(before - after for before, after in pads)
+        if all(0 <= cells < stride for cells, stride in zip(uneven, g.stride, strict=True)):
+            return f"padding={befores}, output_padding={uneven}"
         line = f"y = F.pad(y, {torch_pad(crops, crop=True)})"
         return f"{line}  # a crop, after the layer; give it padding=0, output_padding={extra}"
     if all(before == after for before, after in pads):

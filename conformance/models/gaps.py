@@ -21,6 +21,7 @@ class Gap:
     what: str
     closed: bool = False  # the values are the original's, if perhaps in another order
     cause: Cause | None = field(default=None, compare=False)
+    in_order: bool = True
 
 
 def at_layer(one: Layer, other: Layer, slack: Slack) -> Gap:
@@ -41,7 +42,7 @@ def at_layer(one: Layer, other: Layer, slack: Slack) -> Gap:
         and slack.allows(np.sort(true, axis), np.sort(held, axis))
     ):
         what = "The input of the latter has its channels in another order"
-    return Gap(min(gaps).size, what, True, cause)
+    return Gap(min(gaps).size, what, True, cause, in_order=False)
 
 
 def missing_cells(recording: Recording, partner: Layer | None, arrival: object) -> Shape:

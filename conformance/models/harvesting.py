@@ -78,7 +78,7 @@ def _gather(model: Model, inputs: Inputs) -> Harvest:
         else:
             layers.setdefault(geometry, []).append(call.name)
 
-    model.run(inputs, watch)
+    model.trace(inputs, watch)
     if not layers:
         why = "".join(f"; skipped {n}: {reason}" for n, reason in [*model.skipped.items()][:1])
         raise UsageError(f"{model.label}: no convolution or linear layer is seen to run{why}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from inspect import signature
 from typing import Any
 from unittest.mock import patch
@@ -104,6 +103,7 @@ class _Tracer:
         self.stack: list[Any] = [model.model]
         self.called: set[int] = set()
         self.seen: set[int] = set()
+        self.ops: dict[str, Any] = {}  # as they are without their patches
         self.inside = False  # one backend op may call another
 
     @contextmanager
@@ -111,8 +111,11 @@ class _Tracer:
         call = keras.Layer.__call__
 
         def entering(layer: Any, *args: Any, **kwargs: Any) -> Any:
-            self.stack.append(layer)
-            self.called.add(id(layer))
+            inner = layer
+            while isinstance(inner, keras.layers.Wrapper):  # which goes round its layer's __call__
+                inner = inner.layer
+            self.stack.append(inner)
+            self.called.add(id(inner))
             try:
                 return call(layer, *args, **kwargs)
             finally:
@@ -122,25 +125,28 @@ class _Tracer:
         ops += [(_OPS.nn, name, self._convolution) for name in keras_calls.CONVOLUTIONS]
         ops += [(_OPS.nn, "separable_conv", self._separable)]
         ops += [(_OPS.numpy, name, self._product) for name in ("matmul", "dot", "einsum")]
+        ops += [(type(keras.ops.zeros(1)), "__matmul__", self._product)]
         with ExitStack() as stack:
             stack.enter_context(patch.object(keras.Layer, "__call__", entering))
             for home, name, handler in ops:
-                routed = partial(self._route, handler, name, getattr(home, name))
-                stack.enter_context(patch.object(home, name, routed))
+                stack.enter_context(patch.object(home, name, self._routed(handler, home, name)))
             yield
 
-    def _route(
-        self, handler: Callable[..., Any], name: str, op: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        # A recurrent cell runs in a compiled loop on some backends, and torch's is one opaque op.
-        if self.inside or any(isinstance(layer, _RECURRENT) for layer in self.stack):
-            return op(*args, **kwargs)
-        self.inside = True
-        try:
-            result = handler(name, op, args, kwargs)
-            return op(*args, **kwargs) if result is None else result
-        finally:
-            self.inside = False
+    def _routed(self, handler: Callable[..., Any], home: Any, name: str) -> Callable[..., Any]:
+        op = self.ops[name] = getattr(home, name)
+
+        def routed(*args: Any, **kwargs: Any) -> Any:
+            # Some backends compile a recurrent layer's loop, and torch's own are one opaque op.
+            if self.inside or any(isinstance(layer, _RECURRENT) for layer in self.stack):
+                return op(*args, **kwargs)
+            self.inside = True
+            try:
+                result = handler(name, op, args, kwargs)
+                return op(*args, **kwargs) if result is None else result
+            finally:
+                self.inside = False
+
+        return routed
 
     def _convolution(self, name: str, op: Any, args: Any, kwargs: Any, part: str = "") -> Any:
         given = _bound(op, args, kwargs)
@@ -156,7 +162,7 @@ class _Tracer:
             ("depthwise_conv", depthwise, given, "/depthwise"),
             ("conv", pointwise, {"data_format": given["data_format"]}, "/pointwise"),
         ):
-            half = getattr(_OPS.nn, name).args[-1]  # from under its patch
+            half = self.ops[name]
             y = self._convolution(name, half, (x, kernel), window, part)
             x = half(x, kernel, **window) if y is None else y
         return x

@@ -4,7 +4,7 @@ Where a layer's input or output is the original's to within rounding, it is repl
 original's. So rounding is never carried on, and nothing larger is ever hidden.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -106,8 +106,8 @@ class Lockstep:
         return step.layer.output
 
     def _step(self, layer: Layer, call: Call) -> Step:
-        slacks = zip(self.recording.layers, self.recording.input_slack, strict=True)
-        pairs = [pair for one, slack in slacks if (pair := align(one, layer, slack))]
+        twins = [one for one in self.unpaired.values() if one.checksum == layer.checksum]
+        pairs = self._pairs(twins, layer) or self._pairs(self.recording.layers, layer)
         if not pairs:
             return self._by_output(layer.giving(call.output_for(layer.input)))
         pairs.sort(key=lambda pair: self._unlikeness(pair, layer))
@@ -124,6 +124,10 @@ class Lockstep:
         for pair in respelt if layer.weight.any() else respelt[:1]:
             self.unpaired.pop(pair.original.index, None)
         return replace(step, pair=respelt[0], respelt=True) if respelt else step
+
+    def _pairs(self, ones: Sequence[Layer], layer: Layer) -> list[Pair]:
+        pairs = (align(one, layer, self.recording.input_slack[one.index]) for one in ones)
+        return [pair for pair in pairs if pair]
 
     def _unlikeness(self, pair: Pair, layer: Layer) -> tuple[bool, ...]:
         one = self.recording.layers[pair.original.index]

@@ -40,13 +40,13 @@ class Model(ABC):
         self.skipped: dict[str, str] = {}
 
     @property
-    def keywords(self) -> set[str]:
-        """The names by which it takes inputs."""
-        return {slot.name for slot in self.slots}
+    def keywords(self) -> list[str]:
+        """The names of its inputs, in order."""
+        return [slot.name for slot in self.slots]
 
     def name_of(self, key: str | int) -> str | int:
-        """The name of the input in this place, if it declares one."""
-        return self.slots[key].name if isinstance(key, int) and key < len(self.slots) else key
+        """The name of the input in this place, if it has one."""
+        return self.keywords[key] if isinstance(key, int) and key < len(self.keywords) else key
 
     def in_slot_order(self, inputs: Inputs) -> list[Any]:
         names, given = [slot.name for slot in self.slots], [*map(self.name_of, inputs)]
@@ -64,11 +64,12 @@ class Model(ABC):
         """The type of each layer that holds no others, by name."""
 
     def run(self, inputs: Inputs, watch: Watch) -> list[Array]:
+        return [np.array(from_tensor(y)) for y in tensors_in(self.trace(inputs, watch))]
+
+    def trace(self, inputs: Inputs, watch: Watch) -> Any:
         self.skipped = {}
         try:
-            return [
-                np.array(from_tensor(tensor)) for tensor in tensors_in(self.forward(inputs, watch))
-            ]
+            return self.forward(inputs, watch)
         except UsageError:
             raise
         except (Exception, SystemExit) as error:
@@ -95,7 +96,7 @@ def tensors_in(value: Any) -> Iterator[Any]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from tensors_in(item)
-    elif hasattr(value, "shape") and hasattr(value, "dtype"):
+    elif hasattr(type(value), "shape") and hasattr(type(value), "dtype"):
         yield value
 
 

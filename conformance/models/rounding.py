@@ -126,11 +126,11 @@ def _widespread(true: Array, moved: Array) -> float:
 
 
 def _approximation(source: float) -> float:
-    """Sigmoid, erf and exp(x) - 1 are off by a few roundoffs of 1 however small their result.
+    """Sigmoid, erf and exp(x) - 1 are off by roundoffs of 1, however small their result.
 
-    Swish multiplies that by its argument. A signal that has all but vanished gets no such slack.
+    Swish multiplies that by its argument. A signal that has all but vanished cannot afford it.
     """
-    return min(_STORING * _ROUNDOFF * float(np.clip(source, 1, 8)), source / 256)
+    return _STORING * _ROUNDOFF * min(source, 8) + min(_ROUNDOFF / 2, source / 8192)
 
 
 def _sources(recording: Recording, inputs: Inputs) -> Iterator[tuple[float, int]]:

@@ -36,9 +36,11 @@ class TorchModel(Model):
         self.module = getattr(module, "_orig_mod", module)  # what torch.compile wraps
 
     @property
-    def keywords(self) -> set[str]:
-        scripted = isinstance(self.module, torch.jit.ScriptModule)
-        return set() if scripted else set(signature(self.module.forward).parameters)
+    def keywords(self) -> list[str]:
+        if isinstance(self.module, torch.jit.ScriptModule):
+            return []
+        parameters = signature(self.module.forward).parameters.values()
+        return [p.name for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD]
 
     def kinds(self) -> Mapping[str, str]:
         modules = self.module.named_modules()
@@ -71,7 +73,7 @@ class TorchModel(Model):
 
 @contextmanager
 def _for_inference(module: Any) -> Iterator[None]:
-    modes = [(part, part.training) for part in module.modules()]
+    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
     buffers = [
         (part, name, buffer, buffer.clone())
         for part in module.modules()
@@ -84,7 +86,8 @@ def _for_inference(module: Any) -> Iterator[None]:
         if "torch._dynamo" in sys.modules:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         try:
-            module.eval()
+            for part, _ in modes:  # not `eval()`, which a module may override to change weights
+                part.training = False
             yield
         finally:
             for part, training in modes:
@@ -177,15 +180,16 @@ class _Tracer(TorchFunctionMode):  # type: ignore[misc]
         return tuple(zip(widths[-2::-2], widths[::-2], strict=True)), mode
 
     def list_unseen(self) -> None:
-        for path, part in self.root.named_modules():
-            if why := self._unseen(path, part):
+        parts = dict(self.root.named_modules())
+        for path, part in parts.items():
+            owner = parts[re.sub(r"(^|\.)parametrizations\..*", "", path)]
+            if why := self._unseen(part, owner):
                 self.skipped[path or type(part).__name__] = f"{type(part).__name__}: {why}"
 
-    def _unseen(self, path: str, part: Any) -> str | None:
+    def _unseen(self, part: Any, owner: Any) -> str | None:
         if isinstance(getattr(type(part), "weight", None), FunctionType):
             return "it is quantised"
         own = [p for p in part.parameters(recurse=False) if not is_lazy(p) and p.ndim > 1]
-        owner = self.root.get_submodule(re.sub(r"\.?parametrizations\..*", "", path))
         if not own or id(owner) in self.deriving:
             return None
         if isinstance(part, torch.jit.ScriptModule):
