@@ -55,6 +55,10 @@ class Layer:
         return bits.size, int(bits.sum(dtype=np.uint64))
 
     @cached_property
+    def directions(self) -> Array:
+        return directions(self.filters)
+
+    @cached_property
     def peak(self) -> float:
         """Neither padding nor another order changes it."""
         return float(np.abs(self.input).max(initial=0))
@@ -140,7 +144,8 @@ def share_filters(one: Layer, other: Layer, any_order: bool = False) -> bool:
         return False
     if one.geometry.groups > 1 and not any_order:  # a filter's place says which input it reads
         return scaled_copy(one.filters, other) or not (one.weight.any() and other.weight.any())
-    few, many = sorted((directions(layer.filters, any_order) for layer in (one, other)), key=len)
+    both = [directions(t.filters, True) if any_order else t.directions for t in (one, other)]
+    few, many = sorted(both, key=len)
     if len(few) == len(many) and np.isnan(few).sum() < np.isnan(many).sum():
         few, many = many, few
     few, many = few[~np.isnan(few)], np.sort(many[~np.isnan(many)])
