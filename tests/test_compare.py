@@ -318,6 +318,9 @@ def test_attention_may_fuse_its_projections():
     holding(fused.out_proj, w.reshape(8, 8), b)
     assert verdict(compare(model, other, normal(3, 6, 8))) == ("fused.out_proj", ["weight-layout"])
 
+    fused.in_proj_weight.data = fused.in_proj_weight.T.reshape(24, 8)
+    assert "'fused.in_proj_weight'" in str(compare(model, other, normal(3, 6, 8)).departure.text)
+
 
 def test_rounding_is_not_carried_through_a_network_that_amplifies_it():
     blocks = [nn.Sequential(nn.Linear(32, 32), nn.LayerNorm(32), nn.Tanh()) for _ in range(80)]

@@ -1,6 +1,8 @@
 import copy
 import io
 import json
+import os
+import sys
 import zipfile
 
 import numpy as np
@@ -11,6 +13,7 @@ from conformance import compare, harvest
 from conformance.errors import UsageError
 from conformance.files import cases
 from conformance.layers.geometry import Geometry
+from conformance.models.keras_file import choose_backend
 
 
 def layers_of(found):
@@ -259,6 +262,14 @@ def test_the_command_writes_cases_that_run_and_overwrites_only_when_forced(write
     assert path.read_text() == "mine"
     assert python(*command, "--force").returncode == 0
     assert run(path, "--backend", "torch").status == 0
+
+
+def test_keras_is_given_an_installed_backend_if_its_own_is_missing(write, monkeypatch):
+    environment = {"KERAS_HOME": str(write("keras.json", '{"backend": "missing"}').parent)}
+    monkeypatch.setattr(os, "environ", environment)
+    monkeypatch.delitem(sys.modules, "keras")
+    choose_backend()
+    assert environment["KERAS_BACKEND"] == "tensorflow"
 
 
 @pytest.mark.parametrize("backend", ["torch", "jax"])

@@ -130,7 +130,7 @@ def _approximation(source: float) -> float:
 
     Swish multiplies that by its argument. A signal that has all but vanished cannot afford it.
     """
-    return _STORING * _ROUNDOFF * min(source, 8) + min(_ROUNDOFF / 2, source / 8192)
+    return _STORING * _ROUNDOFF * min(source, 8) + min(_ROUNDOFF / 2, source / 2**15)
 
 
 def _sources(recording: Recording, inputs: Inputs) -> Iterator[tuple[float, int]]:
