@@ -141,7 +141,9 @@ def test_flattened_columns_follow_the_input_as_written(checkout):
 
 def test_supplied_values_depend_on_the_case_and_the_seed_alone(load):
     def weights(content, seed):
-        return np.stack([call.weight for _, call in supply(load(content)[-1], seed)]).tobytes()
+        return np.stack(
+            [call.operands.weight for call in supply(load(content)[-1], seed)]
+        ).tobytes()
 
     crowded = CLEAN.replace("plain", "other").replace("2, 2]", "1, 2]") + CLEAN[7:]
     assert weights(CLEAN, 0) == weights(crowded, 0) != weights(CLEAN, 1)
@@ -154,7 +156,9 @@ def test_a_saved_case_reads_back_bit_for_bit(tmp_path_factory, op, dtype, data):
     written = data.draw(operands(geometry))
     case = Case(geometry, "saved", "", *written)
     json.dumps(writer.as_entry(case), allow_nan=False)
-    (read,) = cases.load(writer.save([case], tmp_path_factory.mktemp("saved")))
+    (read,) = cases.load(
+        writer.save(writer.as_text([case]), tmp_path_factory.mktemp("saved") / "a.yaml")
+    )
     assert read.geometry == geometry
     for before, after in zip(written, (read.input, read.weight, read.bias), strict=True):
         assert before is after is None or before.tobytes() == after.tobytes()

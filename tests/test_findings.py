@@ -35,7 +35,7 @@ def found(run, tmp_path):
 )
 def test_a_finding_is_small_and_names_its_cause(found, name, cause):
     result = found(name)
-    assert cause in result["causes"]
+    assert result["causes"] == [cause]
     assert len(result["case"]["input"]["values"]) <= 8
 
 

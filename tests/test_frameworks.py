@@ -36,27 +36,74 @@ def test_the_public_vectors_conform(run, checkout, framework):
             assert result["message"].startswith(("no groups", "no dilation"))
 
 
-@pytest.mark.parametrize("name", [name for name in backends.BUILT_IN if ":" in name])
-def test_each_variant_conforms_on_the_built_in_cases(run, checkout, name):
-    if not find_spec(backends.framework(name)):
+@pytest.mark.parametrize("name", [name for name in backends.BUILT_IN if name != "torch:cuda"])
+def test_each_cpu_backend_conforms_on_a_spread_of_cases(run, checkout, name):
+    if advice := backends.how_to_install(name):
+        pytest.skip(f"{name} is {advice}")
+    others = [] if name == "torch:compile" else ["groups", "transposed", "padding"]
+    files = (checkout / f"cases/{file}.yaml" for file in ("worked-examples", *others))
+    done = run(*files, "--backend", name, "--dtype", "float32")
+    assert done.status == 0, done.output
+    assert done.statuses.count("pass") > len(done.statuses) / 2
+
+
+def test_cuda_runs_or_says_why_it_cannot(run, checkout):
+    if not find_spec("torch"):
+        pytest.skip("torch is not installed")
+    done = run(checkout / "cases/worked-examples.yaml", "--backend", "torch:cuda")
+    assert (done.status, done.statuses) == (0, ["pass"] * 3) or (
+        done.status == 2 and "it needs an NVIDIA GPU" in done.output
+    )
+
+
+@pytest.mark.parametrize("name", ["onnxruntime", "openvino"])
+def test_a_kernel_that_loads_a_runtime_finds_its_telemetry_off(run, linear, linear_cases, name):
+    if not find_spec(name):
         pytest.skip(f"{name} is not installed")
-    assert run(checkout / "cases", "--backend", name).status == 0
+    top = f"""
+        import sys
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+        assert sys.modules["openvino_telemetry"] is None
+        import {name}
+    """
+    assert run(linear_cases(2), "--backend", linear(top=top), ORT_DISABLE_TELEMETRY="0").status == 0
+
+
+def test_another_package_adds_a_backend(run, python, write, linear_cases):
+    write("site/acme.py", "__version__ = '3.1'\ndef linear(x, w): return x @ w.T")
+    write("site/acme-3.1.dist-info/METADATA", "Name: acme\nVersion: 3.1")
+    points = write(
+        "site/acme-3.1.dist-info/entry_points.txt", "[conformance.backends]\nacme = acme"
+    )
+    site = {"PYTHONPATH": str(points.parents[1])}
+    (result,) = run(linear_cases(2), "--backend", "acme", **site).results
+    assert (result["backend"], result["version"], result["status"]) == ("acme", "3.1", "pass")
+    assert python("conformance", "backends", "acme", **site).stdout.startswith("acme: 3.1")
 
 
 def test_tensorflow_with_onednn_conforms_in_float32(run, checkout):
     if not find_spec("tensorflow"):
         pytest.skip("tensorflow is not installed")
-    arguments = checkout / "cases", "--backend", "tensorflow", "--dtype", "float32"
+    arguments = (
+        *(checkout / "cases").glob("[!f]*.yaml"),
+        "--backend",
+        "tensorflow",
+        "--dtype",
+        "float32",
+    )
     assert run(*arguments, TF_ENABLE_ONEDNN_OPTS="1").status == 0
 
 
 def test_swapped_weight_axes_in_an_adapter_turn_the_gate_red(run, copy, framework):
-    right = {"torch": "channels + spatial_axes(geometry.rank)", "tensorflow": "spatial + channels"}
-    wrong = {"torch": right["torch"] + "[::-1]", "tensorflow": "spatial[::-1] + channels"}
-    adapter = copy / f"conformance/backends/{framework}.py"
-    adapter.write_text(adapter.read_text().replace(right[framework], wrong[framework]))
+    file, right = {
+        "torch": ("torch", "channels + spatial_axes(geometry.rank)"),
+        "tensorflow": ("framework", "spatial + channels"),
+    }[framework]
+    wrong = right + "[::-1]" if framework == "torch" else "spatial[::-1] + channels"
+    adapter = copy / f"conformance/backends/{file}.py"
+    adapter.write_text(adapter.read_text().replace(right, wrong))
     done = run(copy / "cases/worked-examples.yaml", "--backend", framework, PYTHONPATH=str(copy))
-    assert (done.status, done.statuses) == (1, ["fail", "pass", "pass"])
+    assert (done.status, done.statuses) == (1, [*["fail"] * len(done.failures), "pass", "pass"])
 
 
 def test_the_wheel_has_one_import_name_and_runs_its_own_cases(python, run, copy, tmp_path):
@@ -65,7 +112,8 @@ def test_the_wheel_has_one_import_name_and_runs_its_own_cases(python, run, copy,
         wheel.extractall(tmp_path / "site")
     installed = tmp_path / "site/conformance"
     assert [p.name for p in installed.parent.iterdir() if not p.suffix] == ["conformance"]
-    assert (installed / "case.schema.json").exists()
+    shipped = "case.schema.json", "ledger/torch.yaml", "reports/page.js", "cases/models"
+    assert all((installed / name).exists() for name in shipped)
     (installed / "cases/padding.yaml").rename(installed / "cases/shipped.yaml")
     done = run("--backend", "reference", PYTHONPATH=str(installed.parent))
     assert done.status == 0

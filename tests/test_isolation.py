@@ -55,21 +55,41 @@ def wait_until(holds):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_process_outlives_the_run(linear, tmp_path, how):
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_no_process_or_report_outlives_an_interrupted_run(linear, tmp_path, how, workers):
     kernel = linear(
         f"""
         child = subprocess.Popen(["sleep", "999"])
-        with open("pids.new", "w") as file: file.write(f"{{os.getpid()}} {{child.pid}}")
-        os.rename("pids.new", "pids")
+        with open(f"{{os.getpid()}}", "w") as file: file.write(f"{{os.getpid()}} {{child.pid}}")
+        os.rename(f"{{os.getpid()}}", "pids")
         {HANG}
         """,
         top="import subprocess",
     )
     command = [sys.executable, "-m", "conformance", "run", "--backend", kernel, "--timeout", "999"]
+    command += ["--json", "r.json", "--junit", "r.xml", "--html", "r.html", "-n", workers]
     # A shell that runs tests in the background ignores Ctrl-C, and children inherit that.
     heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(command, cwd=tmp_path, preexec_fn=heed) as process:
         wait_until((tmp_path / "pids").exists)
         os.kill(process.pid, how)
-    assert process.returncode == (130 if how == signal.SIGINT else -how)
+    assert process.returncode == (-how if how == signal.SIGKILL else 130)
     wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
+    assert not [*tmp_path.glob("r.*"), *tmp_path.glob(".*part")]
+
+
+def test_a_backend_that_grows_is_restarted(run, linear, linear_cases, tmp_path):
+    grow = "kept.append(np.ones(2**24)); open('pids', 'a').write(f'{os.getpid()} ')"
+    assert run(linear_cases(1, 2), "--backend", linear(grow, top="kept = []")).status == 0
+    assert len(set((tmp_path / "pids").read_text().split())) == 2
+
+
+@pytest.mark.parametrize("report", ["--json", "--junit", "--html"])
+def test_a_folder_that_turns_unwritable_is_no_pass(python, linear, linear_cases, tmp_path, report):
+    # A file in the folder's place stops root too.
+    kernel = linear("if os.path.isdir('out'): os.rmdir('out'); open('out', 'w')")
+    arguments = "conformance", "run", linear_cases(2), "--backend", kernel, report, "out/report"
+    for _ in ("during the run", "before it"):
+        done = python(*arguments)
+        assert (done.returncode, "cannot write out/report" in done.stdout) == (2, True)
+        assert "conforms" not in done.stdout

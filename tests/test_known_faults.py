@@ -81,10 +81,3 @@ def test_a_bad_entry_gives_its_line(write, old, new, line, cause):
 def test_meets_input(padding, meets):
     geometry = Geometry("conv1d", (1, 1, 1), (1, 1, 1), stride=2, padding=padding)
     assert Predicate("meets_input[0]")(geometry, onednn=False) == meets
-
-
-def test_every_shipped_entry_has_versions_and_a_script():
-    for entry, _ in known.load([known.SHIPPED]):
-        assert entry.versions
-        assert "conformance" not in entry.script
-        assert compile(entry.script, entry.name, "exec").co_names

@@ -3,23 +3,23 @@ from functools import cache
 import pytest
 from hypothesis import given, settings
 
-from conformance.backends import everything
-from conformance.layers.data import KINDS, kinds_of
+from conformance.backends.base import everything
+from conformance.layers.data import ALL_KINDS, kinds_of
 from conformance.layers.geometry import Geometry
 from conformance.layers.ops import OPS
-from conformance.search.plan import Plan, grafts
+from conformance.search.plan import Pace, Plan, grafts
 from conformance.strategies import geometries
 
 
 @cache
 def planned(op, seed):
-    return list(Plan(op, "float32", everything(op), seed).fixed())
+    return list(Plan(op, "float32", everything(op), seed, Pace()).fixed())
 
 
 @pytest.mark.parametrize("op", OPS)
 def test_every_planned_layer_exists_and_is_affordable(op):
     assert all(case.geometry.valid and case.geometry.work < 4e8 for case in planned(op, 0))
-    assert {kind for case in planned(op, 0) for kind in kinds_of(case)} == set(KINDS)
+    assert {kind for case in planned(op, 0) for kind in kinds_of(case)} == set(ALL_KINDS)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])

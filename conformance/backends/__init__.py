@@ -100,8 +100,9 @@ def adapter(name: str) -> "Framework":
 def load(source: str) -> "Backend":
     if source in BUILT_IN:
         return adapter(source).started()
-    from conformance.backends.kernel import from_module, load_file
+    from conformance.backends.kernel import from_module
+    from conformance.files.python import import_file
 
     if source.endswith(".py"):
-        return load_file(Path(source))
+        return from_module(import_file(Path(source)))
     return from_module(import_module(plugged_in()[source]))

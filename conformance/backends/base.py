@@ -35,6 +35,10 @@ class Description(NamedTuple):
         reason = _lacking(self.gradients, geometry)
         return reason and f"for gradients, {reason}"
 
+    def remarks(self) -> list[str]:
+        ways = f"Each call is made with: {'; '.join(self.variations)}."
+        return [*[ways] * any(self.variations), *self.notes]
+
     def rows(self) -> list[tuple[str, str, str]]:
         """The op, the dtypes with what they lack, and the same for the gradients."""
         rows: dict[tuple[str, str, str], list[str]] = {}

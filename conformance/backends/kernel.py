@@ -1,11 +1,8 @@
 """A user's own kernels: one function for each op."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
-from importlib.util import module_from_spec, spec_from_file_location
 from inspect import Parameter, signature
-from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -197,20 +194,6 @@ def _by_autograd(layer: Function, tensors: Sequence[Any], dy: Any) -> list[Any]:
     with torch.enable_grad():
         # A tensor that autograd does not reach gets zeros, which are then judged.
         return list(torch.autograd.grad(layer(tensors), leaves, dy, materialize_grads=True))
-
-
-def load_file(path: Path) -> Kernels:
-    """Import a kernel file as Python would run it: its folder comes first on the path."""
-    sys.path.insert(0, str(path.parent))
-    # Under its own name, so that a neighbour which imports it gets this copy, unless that name
-    # is one which the file itself may want from elsewhere.
-    name = path.stem if path.stem not in sys.modules else f"{path.stem}_kernel"
-    spec = spec_from_file_location(name, path)
-    assert spec
-    assert spec.loader
-    module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return from_module(module)
 
 
 def from_module(module: ModuleType) -> Kernels:

@@ -29,10 +29,7 @@ def main(arguments: Namespace) -> int:
             "; ".join(filter(None, (f"{op:17}{dtypes}", more)))
             for op, dtypes, more in described.rows()
         ]
-        ways = [f"Each call is made with: {'; '.join(described.variations)}."] * any(
-            described.variations
-        )
-        print(*(f"  {line}" for line in (*rows, *ways, *described.notes)), sep="\n", flush=True)
+        print(*(f"  {line}" for line in (*rows, *described.remarks())), sep="\n", flush=True)
     return 2 if missing and arguments.names else 0
 
 

@@ -55,6 +55,7 @@ class _Entry(Model):
     reason: str = Field(min_length=1)
     link: str = ""
     script: str = ""
+    cpu: str = ""
     case: str = ""
     same_as: str = ""
     mended: bool = False

@@ -3,6 +3,7 @@ faults:
   - name: litert-conv3d-swallows-infinity
     backend: litert
     versions: &seen ">=2.4,<2.5"
+    cpu: &epyc AMD EPYC, AVX-512 with BF16
     op: conv3d
     when: valid
     symptom: nan
@@ -24,6 +25,7 @@ faults:
     backend: litert
     package: tensorflow
     versions: ">=2.20,<2.23"
+    cpu: *epyc
     op: conv3d
     when: >-
       dilation[1] != dilation[2] and max(kernel[1:]) > 1

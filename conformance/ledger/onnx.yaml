@@ -3,6 +3,7 @@ faults:
   - name: onnxruntime-same-shifts-its-windows
     backend: onnxruntime
     versions: &ort ">=1.32,<1.33"
+    cpu: &epyc AMD EPYC, AVX-512 with BF16
     op: &forward [conv1d, conv2d, conv3d]
     when: >-
       (padding == "same" or padding == "same_lower") and padding_mode == "zeros"
@@ -26,6 +27,7 @@ faults:
   - name: onnxruntime-transposed-same-is-too-short
     backend: onnxruntime
     versions: *ort
+    cpu: *epyc
     op: &transposed [conv_transpose1d, conv_transpose2d, conv_transpose3d]
     when: &too-short (padding == "same" or padding == "same_lower") and any(stride > span)
     symptom: shape
@@ -46,6 +48,7 @@ faults:
   - name: onnxruntime-refuses-output-padding-below-the-dilation
     backend: onnxruntime
     versions: *ort
+    cpu: *epyc
     op: *transposed
     when: padding != "same" and padding != "same_lower" and any(output_padding >= stride)
     symptom: error
@@ -67,6 +70,7 @@ faults:
   - name: onnxruntime-cannot-wrap-an-empty-batch
     backend: onnxruntime
     versions: *ort
+    cpu: *epyc
     op: *forward
     when: batch == 0 and padding_mode == "circular"
     symptom: error
@@ -88,6 +92,7 @@ faults:
   - name: openvino-transposed-same-is-too-short
     backend: openvino
     versions: &ov ">=2026.5,<2026.6"
+    cpu: *epyc
     op: *transposed
     when: *too-short
     symptom: shape
@@ -106,8 +111,10 @@ faults:
       assert y[0].shape == (1, 1, 4)  # it has 3 cells
 
   - name: openvino-windows-in-padding
+    same_as: torch-channels-last-windows-in-padding
     backend: openvino
     versions: *ov
+    cpu: *epyc
     op: *forward
     when: bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
     symptom: crash
@@ -129,6 +136,7 @@ faults:
   - name: openvino-cannot-reflect-an-empty-batch
     backend: openvino
     versions: *ov
+    cpu: *epyc
     op: *forward
     when: batch == 0 and (padding_mode == "reflect" or padding_mode == "replicate")
     symptom: error

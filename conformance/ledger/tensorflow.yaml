@@ -4,6 +4,7 @@ faults:
     backend: &cpu [tensorflow, "tensorflow:native", "tensorflow:graph", "keras:tensorflow"]
     package: tensorflow
     versions: &seen ">=2.20,<2.23"
+    cpu: &epyc AMD EPYC, AVX-512 with BF16
     op: &forward [conv1d, conv2d, conv3d]
     when: onednn and batch == 0
     symptom: shape
@@ -19,6 +20,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: *forward
     when: onednn and batch == 0 and bias and in_channels != out_channels
     symptom: error
@@ -34,6 +36,7 @@ faults:
     same_as: tensorflow-empty-batch-keeps-its-shape
     backend: &tape [tensorflow, "tensorflow:native", "tensorflow:graph"]
     versions: *seen
+    cpu: *epyc
     op: &transposed [conv_transpose1d, conv_transpose2d, conv_transpose3d]
     result: input-gradient
     when: onednn and batch == 0
@@ -51,6 +54,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: *forward
     when: onednn and any(span > size + before + after)
     symptom: accepted
@@ -66,6 +70,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: conv3d
     when: >-
       not onednn and padding == "same" and padding_mode == "zeros"
@@ -83,6 +88,7 @@ faults:
     same_as: tensorflow-conv3d-same-shifts-its-windows
     backend: *tape
     versions: *seen
+    cpu: *epyc
     op: conv_transpose3d
     result: input-gradient
     when: not onednn and padding == "same" and any(stride - span >= 2)
@@ -100,6 +106,7 @@ faults:
     backend: ["tensorflow:graph", "tensorflow:xla", litert]
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: [conv3d, conv_transpose3d]
     result: [output, input-gradient]
     when: >-
@@ -118,6 +125,7 @@ faults:
   - name: tensorflow-fused-depthwise-aborts-on-explicit-padding
     backend: "tensorflow:graph"
     versions: *seen
+    cpu: *epyc
     op: conv2d
     result: [output, input-gradient, weight-gradient, bias-gradient]
     when: >-
@@ -136,8 +144,10 @@ faults:
       layer(tf.ones([1, 2, 2, 2]), tf.ones([1, 1, 2, 1]), tf.ones([2]))
 
   - name: tensorflow-strided-pointwise-backward-writes-past-its-buffer
+    same_as: torch-strided-pointwise-backward-writes-past-its-buffer
     backend: [tensorflow, "tensorflow:graph"]
     versions: *seen
+    cpu: *epyc
     op: [conv1d, conv2d, conv_transpose1d, conv_transpose2d]
     result: [input-gradient, weight-gradient, bias-gradient]
     when: >-
@@ -159,6 +169,7 @@ faults:
   - name: tensorflow-bfloat16-weight-gradient-of-wide-dilated-groups
     backend: [tensorflow, "tensorflow:graph"]
     versions: *seen
+    cpu: *epyc
     op: [conv2d, conv3d, conv_transpose2d, conv_transpose3d]
     dtype: bfloat16
     result: weight-gradient
@@ -178,6 +189,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: conv3d
     dtype: &halves [float16, bfloat16]
     when: not onednn and terms > 1
@@ -194,6 +206,7 @@ faults:
     same_as: tensorflow-conv3d-sums-in-half
     backend: *tape
     versions: *seen
+    cpu: *epyc
     op: conv_transpose3d
     dtype: *halves
     result: input-gradient
@@ -212,6 +225,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: conv2d
     dtype: *halves
     when: >-
@@ -229,6 +243,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: *transposed
     dtype: *halves
     when: >-
@@ -248,6 +263,7 @@ faults:
     same_as: tensorflow-transposed-sums-in-half
     backend: *tape
     versions: *seen
+    cpu: *epyc
     op: *forward
     dtype: *halves
     result: input-gradient
@@ -269,6 +285,7 @@ faults:
   - name: tensorflow-weight-gradient-sums-in-half
     backend: *tape
     versions: *seen
+    cpu: *epyc
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
     dtype: *halves
     result: weight-gradient
@@ -287,6 +304,7 @@ faults:
   - name: tensorflow-bias-gradient-sums-in-bfloat16
     backend: *tape
     versions: *seen
+    cpu: *epyc
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d, linear, flatten_linear]
     dtype: bfloat16
     result: bias-gradient
@@ -303,6 +321,7 @@ faults:
   - name: tensorflow-batched-matmul-gradient-sums-in-half
     backend: [tensorflow, "tensorflow:native", "tensorflow:graph", "tensorflow:xla"]
     versions: *seen
+    cpu: *epyc
     op: linear
     dtype: *halves
     result: weight-gradient
@@ -322,6 +341,7 @@ faults:
     backend: *cpu
     package: tensorflow
     versions: *seen
+    cpu: *epyc
     op: [linear, flatten_linear]
     dtype: bfloat16
     result: [output, input-gradient, weight-gradient]
@@ -339,6 +359,7 @@ faults:
   - name: tensorflow-conv3d-of-one-column-reads-past-its-input
     backend: tensorflow
     versions: ">=2.20,<2.22"
+    cpu: *epyc
     mended: true
     op: conv3d
     dtype: float32
@@ -357,6 +378,7 @@ faults:
   - name: tensorflow-matmul-misplaces-a-batch-axis-of-one
     backend: tensorflow
     versions: ">=2.20,<2.22"
+    cpu: *epyc
     mended: true
     op: linear
     when: onednn and len(input_shape) >= 4 and input_shape[-3] == 1 and prod(input_shape[:-2]) > 1

@@ -4,6 +4,7 @@ faults:
     backend: &cpu [torch, "torch:channels_last", "torch:native", "torch:compile", "keras:torch"]
     package: torch
     versions: &seen ">=2.9,<2.15"
+    cpu: &epyc AMD EPYC, AVX-512 with BF16
     op: &transposed [conv_transpose1d, conv_transpose2d, conv_transpose3d]
     dtype: &halves [float16, bfloat16]
     when: >-
@@ -20,8 +21,10 @@ faults:
       assert torch.conv_transpose1d(ones, ones).max() == 300  # it is 256
 
   - name: torch-input-gradient-sums-taps-in-half
+    same_as: torch-transposed-sums-taps-in-half
     backend: &autograd [torch, "torch:channels_last", "torch:native", "torch:compile"]
     versions: *seen
+    cpu: *epyc
     op: &forward [conv1d, conv2d, conv3d]
     dtype: *halves
     result: input-gradient
@@ -39,6 +42,7 @@ faults:
   - name: torch-weight-gradient-sums-samples-in-half
     backend: *autograd
     versions: *seen
+    cpu: *epyc
     op: &convolutions [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
     dtype: *halves
     result: weight-gradient
@@ -56,6 +60,7 @@ faults:
   - name: torch-dilated-bias-gradient-sums-samples-in-half
     backend: *autograd
     versions: *seen
+    cpu: *epyc
     op: *forward
     dtype: *halves
     result: bias-gradient
@@ -74,6 +79,7 @@ faults:
     backend: ["torch:channels_last", "torch:compile", "keras:torch"]
     package: torch
     versions: *seen
+    cpu: *epyc
     op: *forward
     result: [output, input-gradient, weight-gradient, bias-gradient]
     when: onednn and bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
@@ -91,6 +97,7 @@ faults:
     backend: ["torch:channels_last", "torch:compile", "keras:torch"]
     package: torch
     versions: *seen
+    cpu: *epyc
     op: *convolutions
     dtype: bfloat16
     result: [output, input-gradient, weight-gradient, bias-gradient]
@@ -106,6 +113,7 @@ faults:
   - name: torch-strided-pointwise-backward-writes-past-its-buffer
     backend: ["torch:channels_last", "torch:compile"]
     versions: *seen
+    cpu: *epyc
     op: [conv1d, conv2d, conv_transpose1d, conv_transpose2d]
     result: &gradients [input-gradient, weight-gradient, bias-gradient]
     when: >-
@@ -127,6 +135,7 @@ faults:
   - name: torch-bfloat16-weight-gradient-of-a-shallow-volume
     backend: &onednn [torch, "torch:channels_last", "torch:compile"]
     versions: *seen
+    cpu: *epyc
     op: [conv3d, conv_transpose3d]
     dtype: bfloat16
     result: weight-gradient
@@ -144,6 +153,7 @@ faults:
   - name: torch-bfloat16-weight-gradient-of-a-narrow-input
     backend: *onednn
     versions: *seen
+    cpu: *epyc
     op: *convolutions
     dtype: bfloat16
     result: weight-gradient
@@ -162,6 +172,7 @@ faults:
   - name: torch-bfloat16-weight-gradient-of-one-row-hangs
     backend: *onednn
     versions: *seen
+    cpu: *epyc
     op: [conv3d, conv_transpose3d]
     dtype: bfloat16
     result: weight-gradient
@@ -177,3 +188,23 @@ faults:
       w = torch.ones(17, 28, 3, 5, 5, dtype=torch.bfloat16, requires_grad=True)
       torch.conv3d(x, w, padding=(1, 2, 2)).sum().backward()
       assert w.grad[0, 0].sum() == 2 * 7 * 1 * 4
+
+  - name: torch-bfloat16-weight-gradient-of-wide-dilated-groups
+    same_as: tensorflow-bfloat16-weight-gradient-of-wide-dilated-groups
+    backend: ["torch:channels_last", "torch:compile"]
+    versions: *seen
+    cpu: *epyc
+    op: [conv2d, conv3d, conv_transpose2d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and groups > 1 and dilation[-2] > 1 and stride[-2] == 1 and windows[-1] > 28
+    symptom: *wrong
+    reason: With channels-last tensors, a wide grouped layer with dilated rows reads stray memory.
+    case: wide-groups-with-dilated-rows
+    script: |
+      import ctypes, torch
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x = torch.ones(2, 2, 5, 29, dtype=torch.bfloat16).contiguous(memory_format=torch.channels_last)
+      w = torch.ones(2, 1, 1, 1, dtype=torch.bfloat16, requires_grad=True)
+      torch.conv2d(x, w, dilation=(2, 1), groups=2).sum().backward()
+      assert (w.grad == 290).all()

@@ -3,6 +3,7 @@ faults:
   - name: jax-bias-gradient-sums-in-half
     backend: jax
     versions: &jax ">=0.10.2,<0.11"
+    cpu: &epyc AMD EPYC, AVX-512 with BF16
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d, linear, flatten_linear]
     dtype: [float16, bfloat16]
     result: bias-gradient
@@ -18,6 +19,7 @@ faults:
   - name: jax-weight-gradient-loses-the-groups-past-4096
     backend: jax
     versions: *jax
+    cpu: *epyc
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
     result: weight-gradient
     when: groups > 4096 and in_channels + out_channels > 2 * groups

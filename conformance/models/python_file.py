@@ -1,13 +1,13 @@
 """Calls the function that a user names as `file.py:function`."""
 
 import sys
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from conformance.backends import NO_TELEMETRY
 from conformance.errors import UsageError, suggestion
+from conformance.files.python import import_file
 from conformance.models.keras_file import choose_backend
 from conformance.models.model import one_line
 
@@ -33,18 +33,10 @@ def build(path: Path, name: str, imported: dict[Path, ModuleType]) -> Any:
 
 
 def _import(path: Path) -> ModuleType:
-    """As Python would run it: its folder comes first on the path."""
     for neighbour in path.parent.glob("*.py"):
         # An original and its port often lie in two folders with files of the same names.
         loaded = getattr(sys.modules.get(neighbour.stem), "__file__", None)
         if loaded and Path(loaded).parent in _folders - {path.parent}:
             del sys.modules[neighbour.stem]
     _folders.add(path.parent)
-    sys.path.insert(0, str(path.parent))
-    name = path.stem if path.stem not in sys.modules else f"{path.stem}_model"
-    spec = spec_from_file_location(name, path)
-    assert spec
-    assert spec.loader
-    module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return import_file(path)
