@@ -9,9 +9,10 @@ import pytest
 from conformance import backends
 from conformance.backends.base import Description, everything
 from conformance.files import known
+from conformance.layers.data import BACKWARD_KINDS, kinds_of
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.ops import OPS
-from conformance.layers.sums import RESULTS
+from conformance.layers.sums import GRADIENTS
 from conformance.runs.gate import Gate
 from conformance.search.plan import Plan
 from tools import pages
@@ -24,25 +25,26 @@ MACHINES = [Description("", {}, {}, onednn=frozenset(on)) for on in ((), DTYPES)
 @cache
 def searched(op, dtype):
     plan = Plan(op, dtype, everything(op), 0, Gate.pace("torch", dtype))
-    return [case.geometry for case in plan.fixed()]
+    return [*plan.fixed()]
 
 
 def share(fault, machine):
-    """Of the results that a framework's default search judges, those that the entry covers."""
-    has_gradients = set(fault.entry.result) != {"output"}
-    counts = Counter()
-    for geometry in (g for op in OPS for dtype in DTYPES for g in searched(op, dtype)):
-        results = set(RESULTS[: 3 + geometry.bias] if has_gradients else RESULTS[:1])
-        counts["all"] += len(results)
-        if fault.predicts(geometry, machine):
-            counts["covered"] += len(results & set(fault.entry.result))
+    """Of the checks in a framework's default search, those that the entry could excuse."""
+    entry, counts = fault.entry, Counter()
+    for case in (case for op in OPS for dtype in DTYPES for case in searched(op, dtype)):
+        predicted = fault.predicts(case.geometry, machine)
+        for kind in kinds_of(case):
+            results = GRADIENTS[: 2 + case.geometry.bias] if kind in BACKWARD_KINDS else ["output"]
+            if results == ["output"] or entry.result != ("output",):  # many have no gradients
+                counts["all"] += len(results)
+                possible = predicted and (entry.symptom != ("nan",) or "nan" in kind)
+                counts["covered"] += len({*results} & {*entry.result}) * possible
     return counts["covered"] / counts["all"]
 
 
 @each_entry
 def test_no_entry_covers_enough_of_the_search_to_hide_other_faults(fault):
-    # A misplaced term is neither imprecise nor a NaN, so it shows through those entries.
-    mild = set(fault.entry.symptom) <= {"imprecise", "nan"}
+    mild = fault.entry.symptom == ("imprecise",)  # a misplaced term still shows through it
     assert max(share(fault, machine) for machine in MACHINES) <= (0.15 if mild else 0.05)
 
 

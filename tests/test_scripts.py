@@ -42,7 +42,7 @@ def execute(script: Path):
 def test_a_script_shows_the_fault_without_the_suite(run, write, tmp_path, backend, case, shown):
     script = saved_script(run, write, tmp_path, backend, case)
     header = "".join(script.read_text().splitlines()[:5])
-    assert all(word in header for word in (backends.framework(backend), "NumPy", "CPU"))
+    assert all(word in header for word in (backend, "NumPy", "CPU"))
     assert len(script.read_text().splitlines()) < 45
     done = execute(script)
     assert done.returncode == 1

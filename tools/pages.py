@@ -36,8 +36,8 @@ def faults_page():
         "",
         f"{len(faults)} distinct faults in released frameworks, of which a later release has "
         f"mended {mended}. Each has a script",
-        "in its [ledger](known-faults.md) entry that shows it with the framework alone, and a case in",
-        f"`cases/field-faults.yaml`. {MADE_BY}",
+        "in its [ledger](known-faults.md) entry that shows it with the framework alone, and a case",
+        f"in `cases/field-faults.yaml`. {MADE_BY}",
         "",
         "```sh",
         "conformance run cases/field-faults.yaml --backend NAME --no-known",

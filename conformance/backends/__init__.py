@@ -51,15 +51,11 @@ BUILT_IN = {
 }
 
 
-def framework(name: str) -> str:
-    return name.partition(":")[0]
-
-
 def how_to_install(name: str) -> str | None:
     """None if all that the built-in backend needs is installed."""
     if all(map(find_spec, BUILT_IN[name].modules)):
         return None
-    extras = name.replace(":", ",") if framework(name) == "keras" else framework(name)
+    extras = name.replace(":", ",") if name.startswith("keras") else name.partition(":")[0]
     return f'not installed: in the checkout, run pip install ".[{extras}]"'
 
 

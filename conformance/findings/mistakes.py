@@ -187,6 +187,9 @@ def group_order(g: Geometry) -> Forms:
         "output",
         "input output",
         "weight bias",
+        "weight output",
+        "output bias",
+        "weight output bias",
         "input weight output bias",
     ):
         for what, order in blunders.CHANNEL_ORDERS.items() if g.rank else ():
