@@ -37,7 +37,7 @@ def share(fault, machine):
             results = GRADIENTS[: 2 + case.geometry.bias] if kind in BACKWARD_KINDS else ["output"]
             if results == ["output"] or entry.result != ("output",):  # many have no gradients
                 counts["all"] += len(results)
-                possible = predicted and (entry.symptom != ("nan",) or "nan" in kind)
+                possible = predicted and kind in entry.data
                 counts["covered"] += len({*results} & {*entry.result}) * possible
     return counts["covered"] / counts["all"]
 

@@ -112,7 +112,7 @@ class _Process:
         size = self.log.seek(0, os.SEEK_END)
         text = os.pread(self.log.fileno(), 20 * _LOG_TAIL, max(size - 20 * _LOG_TAIL, 0))
         # After a crash, Python lists every extension module; the lines before say more.
-        useful = text.decode(errors="replace").partition("\nExtension modules:")[0]
+        useful = text.lstrip(b"\0").decode(errors="replace").partition("\nExtension modules:")[0]
         return useful[-_LOG_TAIL:].strip()
 
     def cause_of_death(self) -> str:

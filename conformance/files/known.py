@@ -13,6 +13,7 @@ from conformance.backends.base import Description
 from conformance.files.predicate import Predicate
 from conformance.files.reader import Place
 from conformance.files.validation import Model, read_entries, validate, words
+from conformance.layers.data import ALL_KINDS, WRITTEN
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.geometry import Geometry
 from conformance.layers.ops import OPS
@@ -20,6 +21,7 @@ from conformance.layers.sums import OUTPUT, RESULTS
 from conformance.verdicts.verdict import SYMPTOMS, Verdict
 
 SHIPPED = tuple(sorted((Path(__file__).parent.parent / "ledger").glob("*.yaml")))
+_DATA = (*ALL_KINDS, WRITTEN)
 
 
 def _patterns(given: Any) -> list[str]:
@@ -50,6 +52,7 @@ class _Entry(Model):
     dtype: Annotated[tuple[str, ...], *words("dtype", DTYPES)] = tuple(DTYPES)
     when: Annotated[Any, PlainValidator(Predicate)]
     result: Annotated[tuple[str, ...], *words("result", RESULTS)] = (OUTPUT,)
+    data: Annotated[tuple[str, ...], *words("kind of data", _DATA)] = _DATA
     symptom: Annotated[tuple[str, ...], *words("symptom", SYMPTOMS)]
     message: str = ""
     reason: str = Field(min_length=1)

@@ -171,6 +171,8 @@ class Examiner:
                 old.absorb(geometry, new.kinds)
                 return old
         self.findings.append(new)
+        if self.target.name in BUILT_IN:
+            new.printed = ""  # a framework's log says nothing of the fault
         if fault := self.target.lookalike(new.geometry, new.check):
             new.lookalike = f"It looks like {fault.entry.name}, known on {fault.entry.versions}."
             new.lookalike += " --still-known accepts that on newer releases." * (

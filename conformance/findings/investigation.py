@@ -121,7 +121,7 @@ class Investigation:
         finding = Finding([case], check, {check.kind, self.failure.kind}, printed=self.printed)
         small = sum(t.size for t in call.operands if t is not None) <= _WRITTEN_ELEMENTS
         if small and call.upstream is None:
-            finding.cases = [Case(geometry, "", "", *call.operands)]
+            finding.cases = [Case(geometry, "", "", *call.operands, data=(WRITTEN,))]
         if geometry.valid and not self.lost:
             examine(finding, self.target, case)
         return finding

@@ -47,14 +47,15 @@ def script(finding: Finding, backend: str, description: Description) -> str | No
     if sum(case.geometry.largest_tensor for case in finding.cases) > _MOST_ELEMENTS:
         return None
     calls = [(case.geometry, call) for case in finding.cases for call in supply(case, 0)]
+    calls = [
+        (g, c) for g, c in calls if c.upstream is None or not description.declines_gradients(g)
+    ]
     if len(calls) > _MOST_CALLS:
         return None
     adapter, check = backends.adapter(backend), finding.check
     body = ""
     for geometry, call in calls:
         last = call is calls[-1][1]
-        if call.upstream is not None and description.declines_gradients(geometry):
-            continue
         body += adapter.program(geometry, call.upstream is not None, check.variation)
         arguments = native(adapter.layouts(geometry), call)
         names = ["x", "w", "b", *["dy"] * (call.upstream is not None)]

@@ -4,10 +4,12 @@ faults:
     backend: litert
     versions: &seen ">=2.4,<2.5"
     cpu: &epyc AMD EPYC, AVX-512 with BF16
-    op: conv3d
+    op: [conv3d, conv_transpose3d]
+    data: [nan, written]
     when: valid
-    symptom: nan
-    reason: CONV_3D clamps its output to the finite range even without an activation.
+    symptom: [nan, values]
+    message: "3.40282347e+38"
+    reason: In 3-D it turns NaN and infinity into the largest finite number, with no activation asked.
     case: infinity-in-3d
     script: |
       import numpy as np, tensorflow as tf

@@ -32,6 +32,22 @@ faults:
       y = tf.nn.conv2d(tf.ones([0, 3, 3, 1]), tf.ones([2, 2, 1, 2]), 1, "VALID")
       tf.nn.bias_add(y, tf.ones([2]))
 
+  - name: keras-empty-batch-refuses-its-bias
+    same_as: tensorflow-empty-batch-keeps-its-shape
+    backend: "keras:tensorflow"
+    package: tensorflow
+    versions: *seen
+    cpu: *epyc
+    op: *forward
+    when: onednn and batch == 0 and bias and in_channels != out_channels
+    symptom: error
+    message: Incompatible shapes
+    reason: Keras adds the bias by broadcasting, which the input's channels do not allow.
+    case: empty-batch-with-a-bias
+    script: |
+      import keras, tensorflow as tf
+      keras.layers.Conv2D(3, 2)(tf.ones([0, 3, 3, 2]))
+
   - name: tensorflow-empty-batch-gradient-keeps-its-shape
     same_as: tensorflow-empty-batch-keeps-its-shape
     backend: &tape [tensorflow, "tensorflow:native", "tensorflow:graph"]

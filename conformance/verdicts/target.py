@@ -86,4 +86,4 @@ class Target:
 
 def _covers(fault: KnownFault, check: Check) -> bool:
     results = GRADIENTS if check.result == ALL_GRADIENTS else (check.result,)
-    return fault.covers(results, check.variation)
+    return check.kind in fault.entry.data and fault.covers(results, check.variation)
