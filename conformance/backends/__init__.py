@@ -25,7 +25,7 @@ sys.modules["openvino_telemetry"] = None  # OpenVINO then uses a stub
 class BuiltIn(NamedTuple):
     modules: tuple[str, ...]  # that must be installed
     share: float = 1  # of a framework's default search; a slow backend gets less
-    case_share: float = 1  # of the built-in cases, besides those of field faults
+    case_share: float = 1  # of the built-in cases, besides those of its known faults
     compile_seconds: float = 0  # that a call may take on top of its time limit
     compiles_weights: bool = False  # so that every call is as slow as a new shape
 
@@ -33,21 +33,21 @@ class BuiltIn(NamedTuple):
 # The part before a colon names the adapter's module and the extra; the rest is its mode.
 BUILT_IN = {
     "torch": BuiltIn(("torch",)),
-    "torch:channels_last": BuiltIn(("torch",), share=0.5),
+    "torch:channels_last": BuiltIn(("torch",), share=0.3),
     "torch:native": BuiltIn(("torch",)),
-    "torch:compile": BuiltIn(("torch",), share=0.008, case_share=0.05, compile_seconds=180),
+    "torch:compile": BuiltIn(("torch",), share=0.002, case_share=0.03, compile_seconds=180),
     "torch:cuda": BuiltIn(("torch",), compile_seconds=30),
-    "tensorflow": BuiltIn(("tensorflow",)),
-    "tensorflow:native": BuiltIn(("tensorflow",)),
-    "tensorflow:graph": BuiltIn(("tensorflow",), share=0.25),
-    "tensorflow:xla": BuiltIn(("tensorflow",), share=0.06, compile_seconds=15),
-    "keras:tensorflow": BuiltIn(("keras", "tensorflow"), share=0.3),
+    "tensorflow": BuiltIn(("tensorflow",), share=0.4),
+    "tensorflow:native": BuiltIn(("tensorflow",), share=0.4),
+    "tensorflow:graph": BuiltIn(("tensorflow",), share=0.15),
+    "tensorflow:xla": BuiltIn(("tensorflow",), share=0.03, case_share=0.5, compile_seconds=15),
+    "keras:tensorflow": BuiltIn(("keras", "tensorflow"), share=0.2),
     "keras:torch": BuiltIn(("keras", "torch"), share=0.5),
-    "keras:jax": BuiltIn(("keras", "jax"), share=0.1, compile_seconds=15),
-    "jax": BuiltIn(("jax",), share=0.05, case_share=0.5, compile_seconds=15),
+    "keras:jax": BuiltIn(("keras", "jax"), share=0.04, case_share=0.5, compile_seconds=15),
+    "jax": BuiltIn(("jax",), share=0.03, case_share=0.3, compile_seconds=15),
     "onnxruntime": BuiltIn(("onnxruntime", "onnx")),
-    "openvino": BuiltIn(("openvino", "onnx"), share=0.25, compiles_weights=True),
-    "litert": BuiltIn(("ai_edge_litert", "tensorflow"), share=0.15, compiles_weights=True),
+    "openvino": BuiltIn(("openvino", "onnx"), share=0.1, case_share=0.5, compiles_weights=True),
+    "litert": BuiltIn(("ai_edge_litert", "tensorflow"), share=0.08, case_share=0.3, compiles_weights=True),
 }
 
 

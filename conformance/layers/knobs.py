@@ -1,5 +1,6 @@
 """A geometry as independent knobs. Any setting of them builds a valid layer."""
 
+from functools import cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -47,6 +48,7 @@ class Knobs(NamedTuple):
     unbatched: bool = False  # a linear input of one axis
 
     @classmethod
+    @cache
     def simplest(cls, op: str) -> "Knobs":
         return cls().turn(**{name: (LEAST[name],) * OPS[op].rank for name in PER_AXIS})
 

@@ -201,6 +201,66 @@ faults:
       dw = tf.compat.v1.nn.conv2d_backprop_filter(x, [1, 1, 1, 2], x, **options)
       assert tf.reduce_all(dw == 58)
 
+  - name: tensorflow-bfloat16-weight-gradient-of-a-shallow-volume
+    same_as: torch-bfloat16-weight-gradient-of-a-shallow-volume
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    cpu: *epyc
+    op: [conv3d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and padding == "same" and span[0] > cells[0] and windows[0] > 1
+    symptom: *wrong
+    reason: With oneDNN, the weight's gradient is garbage if the kernel is deeper than the input.
+    case: same-kernel-deeper-than-the-volume
+    script: |
+      import ctypes, tensorflow as tf
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x, w = tf.ones([1, 2, 1, 1, 17], "bfloat16"), tf.Variable(tf.ones([3, 1, 1, 17, 1], "bfloat16"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv3d(x, w, [1, 1, 1, 1, 1], "SAME")
+      assert tf.reduce_sum(tf.cast(tape.gradient(y, w), "float32")) == 17 * 4
+
+  - name: tensorflow-bfloat16-weight-gradient-of-a-narrow-input
+    same_as: torch-bfloat16-weight-gradient-of-a-narrow-input
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    cpu: *epyc
+    op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and padding == "same" and stride[-1] > cells[-1] and before[-1] > 0
+    symptom: *wrong
+    reason: With oneDNN, it reads stray memory if a padded input is narrower than the stride.
+    case: same-input-narrower-than-the-stride
+    script: |
+      import ctypes, tensorflow as tf
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x, w = tf.ones([1, 1, 1, 1, 16], "bfloat16"), tf.Variable(tf.ones([1, 1, 3, 16, 1], "bfloat16"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv3d(x, w, [1, 1, 1, 2, 1], "SAME")
+      assert tf.reduce_sum(tf.cast(tape.gradient(y, w), "float32")) == 16
+
+  - name: tensorflow-bfloat16-weight-gradient-of-one-row-hangs
+    same_as: torch-bfloat16-weight-gradient-of-one-row-hangs
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    cpu: *epyc
+    op: [conv3d, conv_transpose3d]
+    dtype: bfloat16
+    result: weight-gradient
+    when: onednn and padding == "same" and windows[1] == 1 and span[1] > cells[1] + 1
+    symptom: [timeout, crash, values, imprecise, nan]
+    reason: With oneDNN, it is garbage if one output row has padding above and below.
+    case: same-one-row-between-padding
+    script: |
+      import ctypes, tensorflow as tf
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x, w = tf.ones([2, 3, 1, 2, 28], "bfloat16"), tf.Variable(tf.ones([3, 5, 5, 28, 17], "bfloat16"))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv3d(x, w, [1, 1, 1, 1, 1], "SAME")
+      assert tf.reduce_sum(tf.cast(tape.gradient(y, w), "float32")) == 28 * 17 * 2 * 7 * 4
+
   - name: tensorflow-conv3d-sums-in-half
     backend: *cpu
     package: tensorflow

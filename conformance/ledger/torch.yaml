@@ -75,6 +75,25 @@ faults:
       torch.conv1d(x, x[:1], b.requires_grad_(), dilation=2).sum().backward()
       assert b.grad == 300  # it is 256
 
+  - name: torch-long-bias-gradient-joins-its-threads-in-half
+    backend: *autograd
+    versions: *seen
+    cpu: *epyc
+    op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d, linear, flatten_linear]
+    dtype: *halves
+    result: bias-gradient
+    when: bias and out_channels == 1 and batch * prod(output) >= 32768
+    symptom: imprecise
+    reason: A long sum to one number rounds each thread's part to the half type.
+    case: long-gradient-of-one-bias
+    script: |
+      import torch
+      torch.set_num_threads(2)
+      b = torch.zeros(1, dtype=torch.bfloat16, requires_grad=True)
+      dy = torch.cat([torch.ones(40001, 1), -torch.ones(40000, 1)]).bfloat16()
+      torch.nn.functional.linear(dy, dy[:1], b).backward(dy)
+      assert b.grad == 1  # it is 0
+
   - name: torch-channels-last-windows-in-padding
     backend: ["torch:channels_last", "torch:compile", "keras:torch"]
     package: torch

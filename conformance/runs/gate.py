@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
@@ -24,7 +24,6 @@ from conformance.verdicts.checking import check_expected
 from conformance.verdicts.target import Target
 
 BUILT_IN_CASES = Path(str(files("conformance.cases")))
-_FIELD_FAULTS = "field-faults.yaml"  # which even the slowest backend gets whole
 _ON_REQUEST = "models"  # a folder of large layers, which run when they are named
 # A framework has 32 searches where a kernel has a few, so each takes a part of a full one.
 _LANDMARKS, _LARGE, _EXAMPLES = 1 / 6, 1 / 36, 1 / 8
@@ -46,6 +45,17 @@ class Job(NamedTuple):
     @property
     def searches(self) -> bool:
         return self.blank.id.startswith("search::")
+
+
+@cache
+def _shipped_faults() -> list[known.KnownFault]:
+    return known.load(known.SHIPPED)
+
+
+def _shows_a_fault(backend: str, case: Case) -> bool:
+    """Even the slowest backend gets the smallest case of each fault that is known in it."""
+    name = case.name.partition(",")[0]
+    return any(fault.entry.case == name and fault.names(backend) for fault in _shipped_faults())
 
 
 class Gate:
@@ -89,7 +99,7 @@ class Gate:
                 continue
             for backend in self.names:
                 optional = built_in or (backend == backends.REFERENCE and len(self.names) > 1)
-                if not optional or self._suits(backend, case, label):
+                if not optional or self._suits(backend, case):
                     name = f"{case.name}[{backend}-{geometry.dtype}]"
                     id = f"{label}::{name}"
                     blank = Result(id, backend, geometry.op, geometry.dtype, "", note=case.note)
@@ -133,12 +143,12 @@ class Gate:
         for job in self.skipped.pop(unit, ()):
             job.work(job.blank)
 
-    def _suits(self, backend: str, case: Case, label: str) -> bool:
+    def _suits(self, backend: str, case: Case) -> bool:
         if backend == backends.REFERENCE:
             return case.expected is not None or not case.geometry.valid
         if backend in backends.BUILT_IN:
             lot = zlib.crc32(f"{case.name} {self.settings.seed}".encode()) % 1000 / 1000
-            return label.endswith(_FIELD_FAULTS) or lot < backends.BUILT_IN[backend].case_share
+            return lot < backends.BUILT_IN[backend].case_share or _shows_a_fault(backend, case)
         return not self.runners[backend].description.declines(case.geometry)
 
     def _examiner(self, blank: Result) -> Examiner:

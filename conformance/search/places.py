@@ -1,6 +1,7 @@
 """The places where faults gather, each a way to set the knobs from a source of choices."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from math import log2
 from typing import Any
 
@@ -113,6 +114,7 @@ def strided(op: str, pick: Pick) -> Knobs:
     return knobs.turn(batch=pick(few), groups=pick(few), inputs=pick(few), outputs=pick(few))
 
 
+@cache
 def square(op: str, kernel: int, stride: int = 1, pad: int = 0, dilation: int = 1) -> Knobs:
     """The same window on every axis, which is what fast paths are written for."""
     window = {"kernel": kernel, "stride": stride, "dilation": dilation, "before": pad, "after": pad}
@@ -122,8 +124,8 @@ def square(op: str, kernel: int, stride: int = 1, pad: int = 0, dilation: int = 
 def plain(op: str, pick: Pick, kernel: int) -> Knobs:
     """A small layer whose output is as large as its input."""
     size = tuple(pick((3, 4, 5)) for _ in range(OPS[op].rank or pick((0, 1))))
-    knobs = square(op, kernel, pad=kernel // 2).turn(size=size, bias=pick((False, True)))
-    return knobs.turn(batch=pick((1, 2)), inputs=pick((2, 3)), outputs=pick((2, 3, 4)))
+    counts = {"batch": pick((1, 2)), "inputs": pick((2, 3)), "outputs": pick((2, 3, 4))}
+    return square(op, kernel, pad=kernel // 2).turn(size=size, bias=pick((False, True)), **counts)
 
 
 def populated(op: str, pick: Pick, knobs: Knobs, grouping: str) -> Knobs:
