@@ -227,3 +227,35 @@ faults:
       w = torch.ones(2, 1, 1, 1, dtype=torch.bfloat16, requires_grad=True)
       torch.conv2d(x, w, dilation=(2, 1), groups=2).sum().backward()
       assert (w.grad == 290).all()
+
+  - name: torch-compile-replicate-padding-has-no-gradient
+    backend: "torch:compile"
+    versions: &compiled ">=2.13,<2.14"
+    cpu: *epyc
+    op: conv2d
+    result: *gradients
+    when: padding_mode == "replicate" and in_channels > 1
+    symptom: error
+    message: replication_pad2d_backward
+    reason: The compiled backward pass asserts strides that the padding's gradient does not have.
+    case: replicate-padding-backward
+    script: |
+      import torch, torch.nn.functional as F
+      layer = torch.compile(lambda x, w: F.conv2d(F.pad(x, [1] * 4, "replicate"), w))
+      layer(torch.ones(2, 6, 4, 5, requires_grad=True), torch.ones(2, 6, 3, 3)).sum().backward()
+
+  - name: torch-compile-empty-batch-has-no-gradient
+    backend: "torch:compile"
+    versions: *compiled
+    cpu: *epyc
+    op: [conv2d, conv_transpose2d]
+    result: *gradients
+    when: batch == 0
+    symptom: error
+    message: expected size
+    reason: The compiled backward pass asserts strides that an empty batch's gradient does not have.
+    case: empty-batch-with-a-bias
+    script: |
+      import torch
+      w = torch.ones(3, 2, 1, 2, requires_grad=True)
+      torch.compile(torch.nn.functional.conv2d)(torch.ones(0, 2, 1, 2), w).sum().backward()
