@@ -46,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", type=Path, metavar="FILE", help="write the results as JSON")
     add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
     add("--html", type=Path, metavar="FILE", help="write the results as one page")
-    add("-n", default="1", metavar="N", help="workers on this machine, or `auto`")
+    add("-n", metavar="N", help="workers, or `auto` (default: one for each backend that searches)")
     add("--shard", default="1/1", metavar="I/N", help="run the Ith of N shares, from 1")
     add(
         "--failures",

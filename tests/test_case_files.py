@@ -172,3 +172,45 @@ def test_the_shipped_schema_is_current_and_takes_the_built_in_cases(checkout):
         validator.validate(yaml.safe_load(path.read_text()))
     assert validator.is_valid(yaml.safe_load(CLEAN.replace("same", "SAME")))
     assert not validator.is_valid(yaml.safe_load(CLEAN.replace("padding", "pading")))
+
+
+RICH = """\
+format: 1
+cases:
+  - &first
+    name: a
+    op: conv_transpose1d
+    input: {layout: NWC, shape: [1, 2, 2], values: [1, 2, 3, 4]}
+    weight: {values: [[[1, 2]], [[3, 4]]]}
+    bias: {values: [1]}
+    groups: 1
+    padding: [[0, 1]]
+    dtype: [float32, float16]
+    matrix: {stride: [1, [2]]}
+  - {<<: *first, name: b, expected: {shape: [1, 2, 1], values: [0, 0]}, seed: 3, repeat: 2}
+  - {name: c, op: flatten_linear, input: {shape: [2, 3]}, weight: {shape: [4, 3]},
+     output_shape: [4]}
+"""
+TOKENS = re.findall(r"\w+|\s+|.", RICH)
+SCRAPS = st.sampled_from(
+    [*sorted(set(TOKENS)), "", "0", "-1", "1e99", "nan", "[]", "{}", "null", "true", "same", "!!x"]
+)
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(st.tuples(st.integers(0, len(TOKENS) - 1), SCRAPS | st.text(max_size=3)), max_size=3)
+    | st.binary(max_size=40)
+)
+def test_any_text_loads_or_gets_a_message_with_its_line(tmp_path_factory, damage):
+    path = tmp_path_factory.getbasetemp() / "any.yaml"
+    if isinstance(damage, list):
+        damage = "".join(dict(damage).get(*token) for token in enumerate(TOKENS)).encode()
+    path.write_bytes(damage)
+    message = None
+    try:
+        assert all(case.geometry.callable for case in cases.load(path))
+    except UsageError as error:
+        message = str(error)
+    assert message is None or damage != RICH.encode()
+    assert message is None or re.match(r".*any\.yaml:\d+: \S", message, re.DOTALL)

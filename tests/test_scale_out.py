@@ -82,3 +82,11 @@ def test_two_workers_over_loopback(python, write, linear, linear_cases, tmp_path
             server.wait()
     assert "6 failed, 2 passed" in done.stdout
     assert "unsupported  checks" in done.stdout
+
+
+def test_each_backend_of_a_search_keeps_to_one_worker(run, write, linear, tmp_path):
+    first = tmp_path / linear("open(__file__ + '.parents', 'a').write(f'{os.getppid()} ')")
+    second = write("other.py", first.read_text())
+    assert run("--backend", first, "--backend", second, "--minutes", 0.01).status == 0
+    for kernel in (first, second):
+        assert len(set(kernel.with_suffix(".py.parents").read_text().split())) == 1

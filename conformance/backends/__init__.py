@@ -33,21 +33,23 @@ class BuiltIn(NamedTuple):
 # The part before a colon names the adapter's module and the extra; the rest is its mode.
 BUILT_IN = {
     "torch": BuiltIn(("torch",)),
-    "torch:channels_last": BuiltIn(("torch",), share=0.3),
-    "torch:native": BuiltIn(("torch",)),
-    "torch:compile": BuiltIn(("torch",), share=0.002, case_share=0.03, compile_seconds=180),
+    "torch:channels_last": BuiltIn(("torch",), share=0.25),
+    "torch:native": BuiltIn(("torch",), share=0.6),
+    "torch:compile": BuiltIn(("torch",), share=0.004, case_share=0.03, compile_seconds=180),
     "torch:cuda": BuiltIn(("torch",), compile_seconds=30),
-    "tensorflow": BuiltIn(("tensorflow",), share=0.4),
-    "tensorflow:native": BuiltIn(("tensorflow",), share=0.4),
-    "tensorflow:graph": BuiltIn(("tensorflow",), share=0.15),
-    "tensorflow:xla": BuiltIn(("tensorflow",), share=0.03, case_share=0.5, compile_seconds=15),
-    "keras:tensorflow": BuiltIn(("keras", "tensorflow"), share=0.2),
-    "keras:torch": BuiltIn(("keras", "torch"), share=0.5),
-    "keras:jax": BuiltIn(("keras", "jax"), share=0.04, case_share=0.5, compile_seconds=15),
-    "jax": BuiltIn(("jax",), share=0.03, case_share=0.3, compile_seconds=15),
-    "onnxruntime": BuiltIn(("onnxruntime", "onnx")),
-    "openvino": BuiltIn(("openvino", "onnx"), share=0.1, case_share=0.5, compiles_weights=True),
-    "litert": BuiltIn(("ai_edge_litert", "tensorflow"), share=0.08, case_share=0.3, compiles_weights=True),
+    "tensorflow": BuiltIn(("tensorflow",), share=0.5),
+    "tensorflow:native": BuiltIn(("tensorflow",), share=0.3),
+    "tensorflow:graph": BuiltIn(("tensorflow",), share=0.08, case_share=0.5),
+    "tensorflow:xla": BuiltIn(("tensorflow",), share=0.02, case_share=0.2, compile_seconds=15),
+    "keras:tensorflow": BuiltIn(("keras", "tensorflow"), share=0.12),
+    "keras:torch": BuiltIn(("keras", "torch"), share=0.25),
+    "keras:jax": BuiltIn(("keras", "jax"), share=0.02, case_share=0.2, compile_seconds=15),
+    "jax": BuiltIn(("jax",), share=0.02, case_share=0.15, compile_seconds=15),
+    "onnxruntime": BuiltIn(("onnxruntime", "onnx"), share=0.5),
+    "openvino": BuiltIn(("openvino", "onnx"), share=0.06, case_share=0.2, compiles_weights=True),
+    "litert": BuiltIn(
+        ("ai_edge_litert", "tensorflow"), share=0.05, case_share=0.15, compiles_weights=True
+    ),
 }
 
 

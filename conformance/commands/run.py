@@ -16,7 +16,10 @@ from conformance.runs import settings
 
 
 def main(arguments: Namespace) -> int:
-    start, chosen, workers = monotonic(), _settings(arguments), settings.workers(arguments.n)
+    start, chosen = monotonic(), _settings(arguments)
+    # A backend and its verdict mostly take turns, so each such pair fills about one core.
+    lanes = len({*chosen.backends} - {backends.REFERENCE}) * (not arguments.paths)
+    workers = settings.workers(arguments.n or str(min(lanes, settings.cores())))
     reports = [path for path in (arguments.json, arguments.junit, arguments.html) if path]
     for report in reports:
         if report.suffix.lower() in (*cases.SUFFIXES, ".py"):
@@ -39,7 +42,7 @@ def main(arguments: Namespace) -> int:
         from conformance.reports.results import exit_status
         from conformance.runs import sealed
 
-        results, junit = sealed.run(gate, files, workers)
+        results, junit = sealed.run(gate, files, workers, by_backend=not arguments.n)
         kernels = [name for name in gate.runners if name not in backends.BUILT_IN]
         kernels = [name for name in kernels if any(result.backend == name for result in results)]
         notes = [f"{n}: {note}" for n in kernels for note in gate.runners[n].description.notes]

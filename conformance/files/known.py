@@ -13,6 +13,7 @@ from conformance.backends.base import Description
 from conformance.files.predicate import Predicate
 from conformance.files.reader import Place
 from conformance.files.validation import Model, read_entries, validate, words
+from conformance.layers.case import Case
 from conformance.layers.data import ALL_KINDS, WRITTEN
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.geometry import Geometry
@@ -94,6 +95,10 @@ class KnownFault(NamedTuple):
         return any(result in self.entry.result for result in results) and any(
             fnmatchcase(variation, pattern) for pattern in self.entry.variation
         )
+
+    def is_shown_by(self, case: Case) -> bool:
+        """Whether that is the entry's smallest case, or one of its matrix."""
+        return bool(case.name) and case.name.partition(",")[0] == self.entry.case
 
     @property
     def fatal(self) -> bool:

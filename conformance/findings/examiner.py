@@ -63,8 +63,8 @@ class Examiner:
     def case(self, case: Case, blank: Result, dispensable: bool) -> list[Result]:
         """No result, if it is `dispensable` and would only cost another process."""
         tally = _Tally()
-        self._examine(case, tally, dispensable, searched=False)
-        if tally.not_run and dispensable:
+        self._examine(case, tally, dispensable)
+        if tally.not_run and dispensable and not tally.checks:
             return []
         results = self._results(tally, blank)
         if results[0].status == "pass" and tally.known:
@@ -96,15 +96,13 @@ class Examiner:
                 break
         return self._results(tally, blank)
 
-    def _examine(
-        self, case: Case, tally: _Tally, dispensable: bool = True, searched: bool = True
-    ) -> bool:
+    def _examine(self, case: Case, tally: _Tally, dispensable: bool = True) -> bool:
         """Whether the backend took the case."""
         if self._would_be_lost(case.geometry, dispensable):
             tally.not_run += 1
             return False
         history = self.target.history
-        outcome = self.target.check(case, avoid_crashes=searched)
+        outcome = self.target.check(case, avoid_crashes=dispensable)
         tally.not_run += outcome.avoided
         if outcome.avoided and not outcome.judged:
             return True

@@ -26,7 +26,7 @@ from conformance.verdicts.target import Target
 BUILT_IN_CASES = Path(str(files("conformance.cases")))
 _ON_REQUEST = "models"  # a folder of large layers, which run when they are named
 # A framework has 32 searches where a kernel has a few, so each takes a part of a full one.
-_LANDMARKS, _LARGE, _EXAMPLES = 1 / 6, 1 / 36, 1 / 8
+_LANDMARKS, _LARGE, _EXAMPLES = 1 / 16, 1 / 120, 1 / 12
 _DTYPE_SHARES = {"float32": 1, "float64": 1 / 4, "float16": 1 / 4, "bfloat16": 1 / 4}
 
 Unit = tuple[str, str, str]  # a backend, an op and a dtype, within which findings are shared
@@ -54,8 +54,7 @@ def _shipped_faults() -> list[known.KnownFault]:
 
 def _shows_a_fault(backend: str, case: Case) -> bool:
     """Even the slowest backend gets the smallest case of each fault that is known in it."""
-    name = case.name.partition(",")[0]
-    return any(fault.entry.case == name and fault.names(backend) for fault in _shipped_faults())
+    return any(fault.is_shown_by(case) and fault.names(backend) for fault in _shipped_faults())
 
 
 class Gate:
@@ -207,5 +206,9 @@ class Gate:
             return Pace()
         built_in = backends.BUILT_IN[backend]
         share = built_in.share * _DTYPE_SHARES[dtype]
-        parts = min(4 * share, 1) * _DTYPE_SHARES[dtype], _LANDMARKS * share, _LARGE * share
+        parts = (
+            min(5 * built_in.share, 1) * _DTYPE_SHARES[dtype],
+            _LANDMARKS * share,
+            _LARGE * share,
+        )
         return Pace(*parts, _EXAMPLES * share, built_in.compiles_weights, impossible=True)

@@ -17,7 +17,7 @@ from conformance.errors import UsageError
 from conformance.layers.case import Case
 from conformance.reports.results import Result
 from conformance.runs.gate import Gate, Job
-from conformance.runs.items import Group, Recorder
+from conformance.runs.items import Group, Recorder, node_name
 
 Files = Mapping[str, Sequence[Case]]  # none stands for the built-in cases and the search
 
@@ -88,18 +88,40 @@ class _Command(Recorder):
             self.progress.stop()
 
 
+def _by_backend(groups: Mapping[str, Sequence[Job]]) -> object:
+    """A plugin under which no two workers load the same framework."""
+    from xdist.scheduler import LoadScopeScheduling
+
+    backends = {
+        f"{label}::{node_name(job.name)}": job.blank.backend
+        for label, jobs in groups.items()
+        for job in jobs
+    }
+
+    class Scheduling(LoadScopeScheduling):  # type: ignore[misc]
+        def _split_scope(self, nodeid: str) -> str:
+            return backends[nodeid]
+
+    class Plugin:
+        def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+            return Scheduling(config, log)
+
+    return Plugin()
+
+
 def pytest_configure(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):
         settings, files = pickle.loads((config.rootpath / _ORDERS).read_bytes())
         config.pluginmanager.register(_Command(Gate(settings), files))
 
 
-def run(gate: Gate, files: Files, workers: int) -> tuple[list[Result], bytes]:
-    """The results, and the same as JUnit XML."""
+def run(gate: Gate, files: Files, workers: int, by_backend: bool) -> tuple[list[Result], bytes]:
+    """The results, and the same as JUnit XML. `by_backend` keeps each backend to one worker."""
     for name in [name for name in os.environ if name.startswith("PYTEST_")]:
         del os.environ[name]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     command = _Command(gate, files)
+    plugins: list[object] = [command]
     with tempfile.TemporaryDirectory() as root:
         os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = root
         settings, junit = Path(root, "pytest.ini"), Path(root, "junit.xml")
@@ -112,7 +134,8 @@ def run(gate: Gate, files: Files, workers: int) -> tuple[list[Result], bytes]:
             Path(root, _ORDERS).write_bytes(pickle.dumps((gate.settings, files)))
             arguments += ["-pxdist.plugin", f"-p{__name__}", f"-n{workers}", "--maxschedchunk=2"]
             arguments += ["--max-worker-restart=0", f"--basetemp={root}/workers"]
-        status = pytest.main(arguments, plugins=[command])
+            plugins += [_by_backend(command.groups)] * by_backend
+        status = pytest.main(arguments, plugins=plugins)
         if isinstance(command.stopped, pytest.exit.Exception):
             raise UsageError(command.stopped.msg)
         # pytest-xdist ends a run at its first failure by interrupting it.

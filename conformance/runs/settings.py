@@ -30,9 +30,14 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
 
 
+def cores() -> int:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return len(usable) or os.cpu_count() or 1
+
+
 def workers(text: str) -> int:
     if text == "auto":
-        return os.cpu_count() or 1
+        return cores()
     if not text.isdecimal() or int(text) > _MOST_WORKERS:
         raise UsageError(f"-n takes `auto` or a whole number up to {_MOST_WORKERS}, not {text!r}")
     return max(int(text), 1)

@@ -34,11 +34,14 @@ class Target:
         self.history: deque[Case] = deque(maxlen=_HISTORY)
 
     def check(self, case: Case, avoid_crashes: bool = False) -> Outcome:
-        """`avoid_crashes` leaves out the calls that are known to cost a process."""
+        """`avoid_crashes` leaves out the calls that are known to cost a process.
+
+        A fault's own case still makes them, so that it shows once.
+        """
         if self.runner.bloated:
             self.restart()
         predicted = [f for f in self.ledger if f.predicts(case.geometry, self.description)]
-        fatal = [fault for fault in predicted if fault.fatal]
+        fatal = [fault for fault in predicted if fault.fatal and not fault.is_shown_by(case)]
         avoided = False
 
         def skip(backward: bool, variation: str) -> bool:
