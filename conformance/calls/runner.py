@@ -48,6 +48,7 @@ _ENVIRONMENT = {
 class Runner(ABC):
     description: Description
     hurried = False  # a hang is expected, so it is not worth the full wait
+    has_hung = False  # for no known reason, so that it may well do so again
     bloated = False  # its process has grown so much that it should be replaced
 
     @abstractmethod
@@ -139,7 +140,6 @@ class ProcessRunner(Runner):
     def __init__(self, source: str, timeout: float | None = None) -> None:
         self.source, self.timeout = source, timeout
         self.process: _Process | None = None
-        self.has_hung = False
         self.slowest = 0.0
         self.largest = 1, 1e-7  # the work and the seconds of the largest call so far
 
@@ -188,7 +188,6 @@ class ProcessRunner(Runner):
             try:
                 reply: Reply = process.receive(patience)
             except TimeoutError:
-                self.has_hung = True
                 reply = Reply(symptom="timeout", message=f"no answer in {patience:.3g} seconds")
             except (EOFError, OSError, pickle.UnpicklingError):
                 message = f"{process.cause_of_death()}\n{process.printed()}".strip()

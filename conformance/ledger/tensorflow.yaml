@@ -17,7 +17,7 @@ faults:
 
   - name: tensorflow-empty-batch-refuses-its-bias
     same_as: tensorflow-empty-batch-keeps-its-shape
-    backend: *cpu
+    backend: tensorflow
     package: tensorflow
     versions: *seen
     cpu: *epyc
@@ -67,7 +67,7 @@ faults:
       assert tape.gradient(y, x).shape == x.shape  # it is [0, 3, 3, 1]
 
   - name: tensorflow-kernel-one-past-the-input
-    backend: *cpu
+    backend: tensorflow
     package: tensorflow
     versions: *seen
     cpu: *epyc
@@ -170,7 +170,7 @@ faults:
       onednn and groups == 1 and max(kernel) == 1 and max(stride) > 1 and prod(windows) > 8
       and (transposed and out_channels < 16 or not transposed and in_channels < 16)
       and all((cells + before + after) % stride == 0)
-    symptom: [crash, values, imprecise, nan, arguments, overwritten]
+    symptom: [crash, timeout, values, imprecise, nan, arguments, overwritten]
     reason: >-
       With few channels, the weight's gradient of a strided 1x1 layer writes past oneDNN's scratch
       buffer.

@@ -76,7 +76,7 @@ faults:
       assert b.grad == 300  # it is 256
 
   - name: torch-long-bias-gradient-joins-its-threads-in-half
-    backend: *autograd
+    backend: [torch, "torch:channels_last", "torch:native"]
     versions: *seen
     cpu: *epyc
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d, linear, flatten_linear]
@@ -95,7 +95,7 @@ faults:
       assert b.grad == 1  # it is 0
 
   - name: torch-channels-last-windows-in-padding
-    backend: ["torch:channels_last", "torch:compile", "keras:torch"]
+    backend: ["torch:channels_last", "torch:compile"]
     package: torch
     versions: *seen
     cpu: *epyc
@@ -113,7 +113,7 @@ faults:
 
   - name: torch-channels-last-bfloat16-windows-in-padding
     same_as: torch-channels-last-windows-in-padding
-    backend: ["torch:channels_last", "torch:compile", "keras:torch"]
+    backend: ["torch:channels_last", "torch:compile"]
     package: torch
     versions: *seen
     cpu: *epyc

@@ -68,6 +68,7 @@ class Target:
                     outcome.known.append(fault)
                 else:
                     outcome.failures.append(check)
+                    self.runner.has_hung |= check.verdict.symptom == "timeout"
         if any(fault.fatal for fault in reached):
             self.restart()  # it may have damaged memory, and a later case would get the blame
         return outcome
