@@ -81,3 +81,13 @@ def test_a_bad_entry_gives_its_line(write, old, new, line, cause):
 def test_meets_input(padding, meets):
     geometry = Geometry("conv1d", (1, 1, 1), (1, 1, 1), stride=2, padding=padding)
     assert Predicate("meets_input[0]")(geometry, onednn=False) == meets
+
+
+def test_a_search_meets_a_known_crash_once_and_then_avoids_it(run, write, linear, tmp_path):
+    crash = "if w.shape[1] == 2: open('crashes', 'a').write('.'); os.abort()"
+    kernel = linear(crash, top="__version__ = '1'")
+    ledger = write("known.yaml", LEDGER.replace("values", "crash"))
+    done = run("--backend", kernel, "--known", ledger, "--minutes", 0.03)
+    assert (done.status, done.statuses.count("known")) == (0, 1)
+    assert (tmp_path / "crashes").read_text() == "."
+    assert sum(result["not_run"] for result in done.results) > 0

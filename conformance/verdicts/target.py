@@ -30,18 +30,16 @@ class Target:
         self.name, self.runner, self.seed = name, runner, seed
         self.description = runner.description
         self.ledger = [fault for fault in ledger if fault.concerns(name, self.description)]
+        self.fired: set[str] = set()
         self.of_other_releases = [f for f in ledger if f.names(name) and f not in self.ledger]
         self.history: deque[Case] = deque(maxlen=_HISTORY)
 
     def check(self, case: Case, avoid_crashes: bool = False) -> Outcome:
-        """`avoid_crashes` leaves out the calls that are known to cost a process.
-
-        A fault's own case still makes them, so that it shows once.
-        """
+        """`avoid_crashes` leaves out the calls that are known to cost a process."""
         if self.runner.bloated:
             self.restart()
         predicted = [f for f in self.ledger if f.predicts(case.geometry, self.description)]
-        fatal = [fault for fault in predicted if fault.fatal and not fault.is_shown_by(case)]
+        fatal = [f for f in predicted if f.fatal and self._shows_elsewhere(f, case)]
         avoided = False
 
         def skip(backward: bool, variation: str) -> bool:
@@ -66,12 +64,17 @@ class Target:
                 matching = (f for f in reached if _covers(f, check) and f.describes(check.verdict))
                 if fault := next(matching, None):
                     outcome.known.append(fault)
+                    self.fired.add(fault.entry.name)
                 else:
                     outcome.failures.append(check)
                     self.runner.has_hung |= check.verdict.symptom == "timeout"
         if any(fault.fatal for fault in reached):
             self.restart()  # it may have damaged memory, and a later case would get the blame
         return outcome
+
+    def _shows_elsewhere(self, fault: KnownFault, case: Case) -> bool:
+        """Each fault gets to show once: on its own case, or else on the first that it can."""
+        return not fault.is_shown_by(case) if fault.entry.case else fault.entry.name in self.fired
 
     def lookalike(self, geometry: Geometry, check: Check) -> KnownFault | None:
         """The entry that would explain a failure, were this another release."""
