@@ -82,7 +82,7 @@ class Examiner:
         deadline = monotonic() + (_SLOW_SECONDS if seconds is None else seconds)
         accepted: Geometry | None = None
         cases = plan.fixed() if seconds is None else plan.endless()
-        for case in cases:
+        for number, case in enumerate(cases, 1):
             if self._examine(case, tally):
                 accepted = case.geometry
             elif accepted and not self._lost():
@@ -91,7 +91,7 @@ class Examiner:
             hopeless = tally.not_run and not self.answered and self._lost()
             if hopeless or (tally.findings and self.stop_early):
                 break
-            if monotonic() > deadline:
+            if monotonic() > deadline and number >= plan.essential:
                 tally.too_slow = sum(1 for _ in cases) if seconds is None else 0
                 break
         return self._results(tally, blank)

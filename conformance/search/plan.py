@@ -39,12 +39,14 @@ class Plan:
         self.op, self.dtype, self.supported, self.pace = op, dtype, supported, pace
         self.random = random.Random(f"{op} {dtype} {seed}")
         self.other_kinds = cycle(kind for kind in KINDS if kind not in _ALWAYS)
+        self.essential = 0  # how many of the first cases are worth overrunning a deadline for
         self.backward_kinds = cycle(BACKWARD_KINDS[1:])
 
     def fixed(self) -> Iterator[Case]:
         """The default search. What is cheap comes first, so that most faults show at once."""
         pick = self.random.choice
         marks = [*map(Landmark, self._some(corners(self.op, pick), self.pace.corners))]
+        self.essential = self.essential or len(marks) + 2 * self.pace.impossible
         yield from map(self._landmark, marks)
         if self.pace.impossible:
             yield from map(
