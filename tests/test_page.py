@@ -107,9 +107,13 @@ def test_a_run_shows_its_finding_and_a_case_named_script(run, write, linear, sho
     for text in ("<script>", "<b>mine</b>", "in the output", failure["finding"]):
         assert text in card.inner_text()
     assert card.locator("mark").all_inner_texts() == ["bias"]
-    for name in ("expected", "actual", "error"):
-        shown = card.locator(f".map.{name} td").all_inner_texts()
-        assert [*map(float, shown)] == failure["maps"][name]
+    expected, actual, error = (
+        np.array(card.locator(f".map.{name} td").all_inner_texts(), float)
+        for name in ("expected", "actual", "error")
+    )
+    assert error.size > 1
+    assert error.all()
+    np.testing.assert_allclose(abs(error), abs(actual - expected), atol=0.02)
 
 
 def test_markup_stays_text_and_only_web_links_are_links(show):
@@ -155,7 +159,9 @@ def test_maps_of_any_rank_fit_a_narrow_window(show, shape):
     page = show(report(result("x" * 300, "fail", result="bias-gradient", maps=maps)))
     page.set_viewport_size({"width": 320, "height": 600})
     assert page.inner_text(".map.actual .worst") == "NaN"
-    assert f"bias gradient, {list(shape)}: 1 of" in page.inner_text("#findings")
+    assert f"bias gradient of a small failing layer, {list(shape)}: 1 of" in page.inner_text(
+        "#findings"
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 

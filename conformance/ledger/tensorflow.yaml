@@ -159,6 +159,24 @@ faults:
           return tf.nn.bias_add(y, b)
       layer(tf.ones([1, 2, 2, 2]), tf.ones([1, 1, 2, 1]), tf.ones([2]))
 
+  - name: tensorflow-fuses-groups-into-an-op-without-them
+    backend: "tensorflow:graph"
+    versions: *seen
+    cpu: *epyc
+    op: [conv1d, conv2d]
+    dtype: [float32, float64]
+    when: not onednn and bias and groups > 1
+    symptom: error
+    message: Fused conv implementation does not support grouped
+    reason: Without oneDNN, a graph fuses a grouped convolution and its bias into an op that then refuses.
+    case: groups-with-a-bias
+    script: |
+      import os
+      os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+      import tensorflow as tf
+      layer = tf.function(lambda x, w, b: tf.nn.bias_add(tf.nn.conv2d(x, w, 1, "VALID"), b))
+      layer(tf.ones([1, 1, 1, 4]), tf.ones([1, 1, 2, 2]), tf.ones([2]))
+
   - name: tensorflow-strided-pointwise-backward-writes-past-its-buffer
     same_as: torch-strided-pointwise-backward-writes-past-its-buffer
     backend: [tensorflow, "tensorflow:graph"]

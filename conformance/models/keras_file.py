@@ -86,7 +86,7 @@ def _vet(archive: zipfile.ZipFile) -> None:
     for entry in _objects(json.loads(archive.read(_CONFIG))):
         if reason := _objection(entry):
             raise UsageError(f"{reason}; {_INSTEAD}")
-    import h5py  # type: ignore[import-untyped]
+    import h5py
 
     with archive.open(_WEIGHTS) as member, h5py.File(member, "r") as weights:
 

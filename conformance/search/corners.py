@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from operator import mul
 
 from conformance.layers.geometry import Geometry
 from conformance.layers.knobs import Knobs
@@ -37,11 +38,11 @@ def corners(op: str, pick: Pick) -> Iterator[Knobs]:
         yield knobs.turn(stride=(stride,) * rank, bias=bias)
     # A strided 1x1 layer is packed into a matrix, and an odd batch is cut between two threads.
     for inputs, batch, step in product((3, 6, 12), (3, 5), (1, 2)):
-        stride = (*[step] * (rank - 1), 2)
-        cells = [pick(((20, 27, 35), (5, 6, 7), (3, 4))[rank - 1]) for _ in stride]
-        size = cells if OPS[op].transposed else map(int.__mul__, cells, stride)
+        steps = (*[step] * (rank - 1), 2)
+        cells = [pick(((20, 27, 35), (5, 6, 7), (3, 4))[rank - 1]) for _ in steps]
+        size = tuple(cells if OPS[op].transposed else map(mul, cells, steps))
         knobs = square(op, 1).turn(batch=batch, inputs=inputs, outputs=pick((1, 2, 8)))
-        yield knobs.turn(size=tuple(size), stride=stride, extra=tuple(s - 1 for s in stride))
+        yield knobs.turn(size=size, stride=steps, extra=tuple(s - 1 for s in steps))
 
 
 def impossible(op: str, dtype: str, pick: Pick) -> Iterator[Geometry]:
