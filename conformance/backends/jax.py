@@ -21,6 +21,10 @@ NOTES = (
     "jnp.pad applies the padding modes.",
     "lax.conv_transpose has no groups, so conv_general_dilated takes those with lhs_dilation.",
 )
+_MOST_GROUPS = 10_000
+XLA_NOTE = (
+    f"Gradients are unsupported past {_MOST_GROUPS:,} groups: XLA's time grows as their square."
+)
 SETUP = """\
 import jax
 jax.config.update("jax_platforms", "cpu")
@@ -35,12 +39,14 @@ class Adapter(Framework):
 
     def describe(self) -> Description:
         support, packages = supporting(), versions("jax")
-        return Description(packages["jax"], support, support, NOTES, packages=packages)
+        return Description(packages["jax"], support, support, (*NOTES, XLA_NOTE), packages=packages)
 
     def layouts(self, geometry: Geometry) -> Layouts:
         return channels_last(geometry)
 
     def program(self, geometry: Geometry, backward: bool, variation: str) -> str:
+        if backward:
+            decline_many_groups(geometry)
         steps = _transposed if geometry.transposed else _convolution if geometry.rank else _dense
         lines = [*steps(geometry), "y = y + b" * geometry.bias]
         if geometry.output_shape is not None:
@@ -57,6 +63,11 @@ class Adapter(Framework):
             )
             + function("run(x, w, b, dy)", "return jax.tree.map(np.array, gradients(x, w, b, dy))")
         )
+
+
+def decline_many_groups(geometry: Geometry) -> None:
+    if geometry.groups > _MOST_GROUPS:
+        raise Declined(XLA_NOTE)
 
 
 def _axes(geometry: Geometry) -> tuple[str, str, str]:

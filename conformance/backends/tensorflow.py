@@ -11,6 +11,7 @@ from conformance.backends.framework import (
     function,
     padded_channels_last,
 )
+from conformance.backends.jax import XLA_NOTE, decline_many_groups
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.geometry import Geometry
 from conformance.layers.layout import Layouts
@@ -40,7 +41,7 @@ class Adapter(Framework):
             tf.__version__,
             self.probed(DTYPES, is_refusal),
             self.probed(DTYPES, is_refusal, backward=True),
-            NOTES,
+            (*NOTES, *[XLA_NOTE] * (self.mode == "xla")),
             onednn=frozenset() if self.mode == "xla" else onednn_dtypes(),
             packages={"tensorflow": tf.__version__},
         )
@@ -49,6 +50,8 @@ class Adapter(Framework):
         return channels_last(geometry)
 
     def program(self, geometry: Geometry, backward: bool, variation: str) -> str:
+        if backward and self.mode == "xla":
+            decline_many_groups(geometry)
         decorator = _DECORATORS.get(self.mode, "")
         leaves = "x, w, b" if geometry.bias else "x, w"
         # Only oneDNN transposes with groups or dilation, and there it takes no explicit padding.
