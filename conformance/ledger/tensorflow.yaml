@@ -333,6 +333,23 @@ faults:
       x, w = tf.ones([1, 1, 3000, 2], "float16"), tf.ones([1, 3000, 2, 1], "float16")
       assert tf.reduce_max(tf.nn.depthwise_conv2d(x, w, [1] * 4, "VALID")) == 3000  # it is 2048
 
+  - name: keras-depthwise-1d-sums-in-half
+    same_as: tensorflow-depthwise-sums-in-half
+    backend: "keras:tensorflow"
+    package: tensorflow
+    versions: *seen
+    cpu: *epyc
+    op: conv1d
+    dtype: *halves
+    when: not onednn and 1 < groups == in_channels and terms > 1
+    symptom: imprecise
+    reason: DepthwiseConv1D calls depthwise_conv2d, which adds its taps in the half type.
+    case: half-depthwise-sums-in-1d
+    script: |
+      import keras, tensorflow as tf
+      layer = keras.layers.DepthwiseConv1D(3000, depthwise_initializer="ones", dtype="float16")
+      assert tf.reduce_max(layer(tf.ones([1, 3000, 2], "float16"))) == 3000  # it is 2048
+
   - name: tensorflow-transposed-sums-in-half
     backend: *cpu
     package: tensorflow
