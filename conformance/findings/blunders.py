@@ -93,6 +93,13 @@ def stepping(
     return _padded(other, pads)
 
 
+def gathered(e: Evidence) -> Evidence | None:
+    g = e.geometry
+    axes = zip(g.pads, np.subtract(g.span, g.kernel).tolist(), strict=True)
+    pads = [(before - gaps // 2, after - (gaps + 1) // 2) for (before, after), gaps in axes]
+    return _padded(e.but(geometry=_explicit(g, dilation=1)), pads)
+
+
 def _padded(e: Evidence, pads: Sequence[tuple[int, int]]) -> Evidence | None:
     """With this padding, where less than none cuts cells off the input."""
     g, kept = e.geometry, [(max(before, 0), max(after, 0)) for before, after in pads]

@@ -197,8 +197,10 @@ def group_order(g: Geometry) -> Forms:
             yield f"{what}, in the {' and '.join(names)}", fix, blunders.regrouping(order, *names)
 
 
+_STEPS = "Use each axis's own, in `cell = position * stride + tap * dilation`."
+
+
 def _parameter(g: Geometry, name: str) -> Forms:
-    fix = "Use each axis's own, in `cell = position * stride + tap * dilation`."
     changes: dict[str, Callable[[tuple[int, ...]], object]] = {
         "is ignored": lambda values: 1,
         "has its axes reversed": lambda values: values[::-1],
@@ -206,7 +208,7 @@ def _parameter(g: Geometry, name: str) -> Forms:
         "of the last axis is used for all": lambda values: values[-1],
     }
     for what, change in changes.items() if g.rank else ():
-        yield f"the {name} {what}", fix, partial(blunders.stepping, name=name, change=change)
+        yield f"the {name} {what}", _STEPS, partial(blunders.stepping, name=name, change=change)
 
 
 @mistake
@@ -216,7 +218,10 @@ def stride(g: Geometry) -> Forms:
 
 @mistake
 def dilation(g: Geometry) -> Forms:
-    return _parameter(g, "dilation")
+    yield from _parameter(g, "dilation")
+    if g.rank and not g.transposed:
+        what = "the dilation is ignored, and the taps gather around the window's centre"
+        yield what, _STEPS, blunders.gathered
 
 
 _FORMATS = {11: "TF32 or float16", 8: "bfloat16", 24: "float32"}
