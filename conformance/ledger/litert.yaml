@@ -42,3 +42,28 @@ faults:
       conv = tf.function(lambda x: tf.nn.conv3d(x, w, [1] * 5, "VALID", dilations=[1, 1, 2, 1, 1]))
       graph = conv.get_concrete_function(tf.TensorSpec([1, 1, 5, 5, 1]))
       tf.lite.TFLiteConverter.from_concrete_functions([graph]).convert()
+
+  - name: litert-takes-dilated-depthwise-padding-for-same
+    backend: litert
+    versions: *seen
+    cpu: *epyc
+    op: conv2d
+    when: >-
+      1 < groups == in_channels and max(dilation) > 1 and max(stride) == 1
+      and padding_mode == "zeros" and all(before + after == span - 1)
+      and any(before != (span - 1) // 2)
+    symptom: [values, imprecise, nan]
+    reason: Converting a dilated depthwise layer turns explicit padding of SAME's total into SAME.
+    case: dilated-depthwise-padded-unevenly
+    script: |
+      import numpy as np, tensorflow as tf
+      from ai_edge_litert.interpreter import Interpreter
+      w = tf.reshape(tf.range(40.0), [5, 4, 2, 1])
+      pads = [[0, 0], [4, 4], [2, 1], [0, 0]]
+      conv = tf.function(lambda x: tf.nn.depthwise_conv2d(x, w, [1] * 4, pads, dilations=(2, 1)))
+      graph = conv.get_concrete_function(tf.TensorSpec([1, 1, 1, 2]))
+      lite = Interpreter(model_content=tf.lite.TFLiteConverter.from_concrete_functions([graph]).convert())
+      lite.allocate_tensors()
+      lite.set_tensor(lite.get_input_details()[0]["index"], np.ones([1, 1, 1, 2], "float32"))
+      lite.invoke()
+      assert lite.get_tensor(lite.get_output_details()[0]["index"]).ravel().tolist() == [20, 21]
