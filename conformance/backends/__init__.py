@@ -28,6 +28,7 @@ class BuiltIn(NamedTuple):
     case_share: float = 1  # of the built-in cases, besides those of its known faults
     compile_seconds: float = 0  # that a call may take on top of its time limit
     compiles_weights: bool = False  # so that every call is as slow as a new shape
+    survives_fork: bool = True  # once it is loaded; CUDA does not
 
 
 # The part before a colon names the adapter's module and the extra; the rest is its mode.
@@ -36,7 +37,7 @@ BUILT_IN = {
     "torch:channels_last": BuiltIn(("torch",), share=0.25),
     "torch:native": BuiltIn(("torch",), share=0.6),
     "torch:compile": BuiltIn(("torch",), share=0.004, case_share=0.03, compile_seconds=180),
-    "torch:cuda": BuiltIn(("torch",), compile_seconds=30),
+    "torch:cuda": BuiltIn(("torch",), compile_seconds=30, survives_fork=False),
     "tensorflow": BuiltIn(("tensorflow",), share=0.5),
     "tensorflow:native": BuiltIn(("tensorflow",), share=0.3),
     "tensorflow:graph": BuiltIn(("tensorflow",), share=0.08, case_share=0.5),

@@ -1,4 +1,4 @@
-"""The process that a backend lives in. `runner` holds the other end of its socket."""
+"""The process that a backend lives in. `process` holds the other end of its socket."""
 
 import faulthandler
 import os
@@ -6,11 +6,31 @@ import pickle
 import resource
 import socket
 import sys
+from functools import cache
 from itertools import product
 
+import numpy as np
+
 from conformance import backends
+from conformance.backends.base import Backend
 from conformance.calls.caller import Caller, describe
 from conformance.errors import UsageError
+
+
+def preload(source: str) -> None:
+    """Before the fork. A user's kernel waits until after it, since it may start threads."""
+    if source in backends.BUILT_IN and backends.BUILT_IN[source].survives_fork:
+        _load(source)
+
+
+@cache
+def _load(source: str) -> Backend | str:
+    """The backend, or why it cannot be loaded."""
+    exec(backends.NO_TELEMETRY, {})  # a user's kernel may load these runtimes too
+    try:
+        return backends.load(source)
+    except (Exception, SystemExit) as error:
+        return str(error) if isinstance(error, UsageError) else describe(error)
 
 
 def serve(source: str, descriptor: int) -> None:
@@ -25,11 +45,9 @@ def serve(source: str, descriptor: int) -> None:
     def send(message: object) -> None:
         channel.sendall(pickle.dumps(message, protocol=5))
 
-    exec(backends.NO_TELEMETRY, {})  # a user's kernel may load these runtimes too
-    try:
-        backend = backends.load(source)
-    except (Exception, SystemExit) as error:
-        send(str(error) if isinstance(error, UsageError) else describe(error))
+    np.random.seed()  # or every fork would draw the same numbers
+    if isinstance(backend := _load(source), str):
+        send(backend)
         return
     send(None)
     caller, loaded = Caller(backend), _peak_bytes()

@@ -1,6 +1,5 @@
 """`conformance backends`: each backend, and what it supports."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from conformance import backends
 from conformance.backends.base import Description
 from conformance.calls.runner import ProcessRunner
 from conformance.errors import UsageError
+from conformance.runs.settings import cores
 
 
 def main(arguments: Namespace) -> int:
@@ -35,7 +35,7 @@ def main(arguments: Namespace) -> int:
 
 def describe_all(names: list[str]) -> Iterator[tuple[str, Description | str]]:
     """Each backend's description, or the reason why it has none. A few load side by side."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(min(cores(), 4)) as pool:
         yield from zip(names, pool.map(_describe, names), strict=True)
 
 

@@ -78,7 +78,7 @@ def _check_batch(
                 if reply.symptom in LOST:
                     return
     except BaseException:
-        runner.close()  # or its unread replies would be taken for the next case's
+        runner.restart()  # or its unread replies would be taken for the next case's
         raise
 
 

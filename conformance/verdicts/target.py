@@ -87,7 +87,7 @@ class Target:
     def restart(self) -> None:
         """Go on in a process that has seen no call."""
         if self.history:
-            self.runner.close()
+            self.runner.restart()
             self.history = deque(maxlen=_HISTORY)
 
 
