@@ -13,7 +13,7 @@ from conformance.layers.data import BACKWARD_KINDS, kinds_of
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.ops import OPS
 from conformance.layers.sums import GRADIENTS
-from conformance.runs.gate import Gate
+from conformance.runs.pacing import pace
 from conformance.search.plan import Plan
 from tools import pages
 
@@ -24,7 +24,7 @@ MACHINES = [Description("", {}, {}, onednn=frozenset(on)) for on in ((), DTYPES)
 
 @cache
 def searched(op, dtype):
-    plan = Plan(op, dtype, everything(op), 0, Gate.pace("torch", dtype))
+    plan = Plan(op, dtype, everything(op), 0, pace("torch", dtype))
     return [*plan.fixed()]
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from importlib import import_module
 from os import environ
 from typing import Self
 
@@ -65,6 +66,8 @@ class Adapter(Framework):
         compilers = environ.get("CXX", "g++"), "clang++"
         if self.mode == "compile" and not any(map(shutil.which, compilers)):
             raise UsageError("torch.compile needs a C++ compiler: install g++, or set CXX")
+        # A first backward pass imports this, and would again in every new worker.
+        import_module("torch.fx.experimental.symbolic_shapes")
         return super().started()
 
     def describe(self) -> Description:

@@ -24,7 +24,7 @@ _MOST_GROWTH = 2**30  # bytes; compilers keep something of every shape that they
 class Runner(ABC):
     description: Description
     hurried = False  # a hang is expected, so it is not worth the full wait
-    has_hung = False  # for no known reason, so that it may well do so again
+    may_hang = False  # by what it has done so far, for no known reason
     bloated = False  # its process has grown so much that it should be replaced
 
     @abstractmethod
@@ -134,7 +134,7 @@ class ProcessRunner(Runner):
         scaled = 20 * its_seconds * work / largest_work
         compiling = BUILT_IN[self.source].compile_seconds if self.source in BUILT_IN else 0
         full = self.timeout or _CALL_SECONDS + compiling + scaled
-        if self.hurried or (self.has_hung and not self.timeout):
+        if self.hurried or (self.may_hang and not self.timeout):
             return min(full, _HURRIED_SECONDS + compiling + 5 * self.slowest + scaled)
         return full
 

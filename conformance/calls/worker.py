@@ -1,6 +1,7 @@
 """The process that a backend lives in. `process` holds the other end of its socket."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import resource
@@ -21,6 +22,7 @@ def preload(source: str) -> None:
     """Before the fork. A user's kernel waits until after it, since it may start threads."""
     if source in backends.BUILT_IN and backends.BUILT_IN[source].survives_fork:
         _load(source)
+    gc.freeze()  # a collection would copy every page that it visits
 
 
 @cache

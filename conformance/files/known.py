@@ -18,8 +18,9 @@ from conformance.layers.data import ALL_KINDS, WRITTEN
 from conformance.layers.dtypes import DTYPES
 from conformance.layers.geometry import Geometry
 from conformance.layers.ops import OPS
-from conformance.layers.sums import OUTPUT, RESULTS
-from conformance.verdicts.verdict import SYMPTOMS, Verdict
+from conformance.layers.sums import GRADIENTS, OUTPUT, RESULTS
+from conformance.verdicts.checking import ALL_GRADIENTS, Check
+from conformance.verdicts.verdict import SYMPTOMS
 
 SHIPPED = tuple(sorted((Path(__file__).parent.parent / "ledger").glob("*.yaml")))
 _DATA = (*ALL_KINDS, WRITTEN)
@@ -104,8 +105,14 @@ class KnownFault(NamedTuple):
     def fatal(self) -> bool:
         return "crash" in self.entry.symptom or "timeout" in self.entry.symptom
 
-    def describes(self, verdict: Verdict) -> bool:
-        return verdict.symptom in self.entry.symptom and self.entry.message in verdict.message
+    def is_about(self, check: Check) -> bool:
+        results = GRADIENTS if check.result == ALL_GRADIENTS else (check.result,)
+        return check.kind in self.entry.data and self.covers(results, check.variation)
+
+    def fits(self, failure: Check) -> bool:
+        symptom, message, _ = failure.verdict
+        described = symptom in self.entry.symptom and self.entry.message in message
+        return described and self.is_about(failure)
 
     def __str__(self) -> str:
         return f"{self.entry.name}: {self.entry.reason.strip()} {self.entry.link}".strip()

@@ -11,7 +11,7 @@ from conformance.calls.runner import LOST
 from conformance.files import writer
 from conformance.files.known import KnownFault
 from conformance.findings.finding import Finding, signature
-from conformance.findings.investigation import Investigation
+from conformance.findings.investigation import Investigation, Shrinking
 from conformance.findings.script import script
 from conformance.layers.case import Case
 from conformance.layers.geometry import Geometry
@@ -49,12 +49,13 @@ class Examiner:
         self,
         target: Target,
         failures: Path | None,
+        shrinking: Shrinking,
         deep: bool,
         stop_early: bool,
         catch_up: Callable[[], None],
     ) -> None:
         self.target, self.failures, self.stop_early = target, failures, stop_early
-        self.catch_up = catch_up
+        self.shrinking, self.catch_up = shrinking, catch_up
         self.patience = _DEEP if deep else 1
         self.findings: list[Finding] = []
         self.investigations: Counter[str] = Counter()
@@ -79,10 +80,11 @@ class Examiner:
         if supported is None:
             return self._results(_Tally(reason=f"no {blank.op} in {blank.dtype}"), blank)
         plan, tally = Plan(blank.op, blank.dtype, supported, self.target.seed, pace), _Tally()
-        deadline = monotonic() + (_SLOW_SECONDS if seconds is None else seconds)
+        start, shrunk_before = monotonic(), self.shrinking.spent
+        allowed = _SLOW_SECONDS if seconds is None else seconds
         accepted: Geometry | None = None
         cases = plan.fixed() if seconds is None else plan.endless()
-        for number, case in enumerate(cases, 1):
+        for case in cases:
             if self._examine(case, tally):
                 accepted = case.geometry
             elif accepted and not self._lost():
@@ -91,7 +93,9 @@ class Examiner:
             hopeless = tally.not_run and not self.answered and self._lost()
             if hopeless or (tally.findings and self.stop_early):
                 break
-            if monotonic() > deadline and number >= plan.essential:
+            # One finding's shrinking must not use up the time for finding the next.
+            deadline = start + allowed + min(self.shrinking.spent - shrunk_before, allowed)
+            if monotonic() > deadline and not plan.essential:
                 tally.too_slow = sum(1 for _ in cases) if seconds is None else 0
                 break
         return self._results(tally, blank)
@@ -158,7 +162,9 @@ class Examiner:
     def _investigate(self, case: Case, check: Check, earlier: list[Case]) -> Finding:
         geometry = case.geometry
         self.investigations[signature(check)] += 1
-        new = Investigation(self.target, case, check, earlier).finding()
+        start = monotonic()
+        new = Investigation(self.target, case, check, earlier, self.shrinking.allowance).finding()
+        self.shrinking.spent += monotonic() - start
         for old in self.findings:
             same_cause = new.check.result == old.check.result and bool(
                 set(new.diagnosis.names) & set(old.diagnosis.names)

@@ -1,8 +1,9 @@
 """From a failure to a finding: the smallest calls that show it in a fresh process."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
+from math import inf
 from time import monotonic
 
 from conformance.calls.runner import LOST
@@ -17,7 +18,7 @@ from conformance.layers.knobs import Knobs
 from conformance.verdicts.checking import Check
 from conformance.verdicts.target import Target
 
-_SHRINK_SECONDS = 15
+_SHRINK_SECONDS, _LEAST_SECONDS = 15, 1
 _RESTARTS = {"timeout": 6, "crash": 25}  # that one shrink may cause; otherwise as for a crash
 _CONFIRMATIONS = 3  # failures in a row before a fault counts as certain
 _REPEATS, _REPEAT_SECONDS = 5000, 2  # for a fault that comes and goes
@@ -26,9 +27,25 @@ _CHEAP = 1e5  # work below which a second and third try on other values cost not
 _NEEDS_EARLIER_CALL = "It needs an earlier call: alone in a fresh process, the last call passes."
 
 
+@dataclass
+class Shrinking:
+    """The time that a run has for its findings. The more of it they have used, the briefer."""
+
+    budget: float = inf
+    spent: float = 0
+
+    @property
+    def allowance(self) -> float:
+        return min(max((self.budget - self.spent) / 4, _LEAST_SECONDS), _SHRINK_SECONDS)
+
+
 class Investigation:
-    def __init__(self, target: Target, case: Case, failure: Check, earlier: Sequence[Case]) -> None:
-        self.target, self.failure = target, failure
+    """`seconds` is for each step that searches, such as a shrink."""
+
+    def __init__(
+        self, target: Target, case: Case, failure: Check, earlier: Sequence[Case], seconds: float
+    ) -> None:
+        self.target, self.failure, self.seconds = target, failure, seconds
         self.earlier = [_pinned(one, target.seed) for one in earlier]
         self.case = _pinned(case, target.seed)
         self.alone = replace(self.case, data=(failure.kind,), repeat=1)
@@ -36,7 +53,7 @@ class Investigation:
         self.seen, self.printed = failure, ""  # from the latest failing call
 
     def finding(self) -> Finding:
-        self.target.runner.hurried = self.failure.verdict.symptom == "timeout"
+        self.target.runner.hurried = self.lost  # what damages memory hangs as often as it crashes
         try:
             return self._diagnose()
         finally:
@@ -88,7 +105,7 @@ class Investigation:
         *earlier, last = best = cases
         if not last.geometry.valid:
             return cases
-        deadline = monotonic() + _SHRINK_SECONDS
+        deadline = monotonic() + self.seconds
         data = KINDS if last.data == (WRITTEN,) else last.data  # for written values, any will do
         restarts = _RESTARTS.get(str(self.failure.verdict.symptom), _RESTARTS["crash"])
 
@@ -148,7 +165,8 @@ class Investigation:
         return Finding(sequence, self.seen, set(), _NEEDS_EARLIER_CALL, printed=self.printed)
 
     def _repeated(self, case: Case) -> list[bool]:
-        failed, deadline = self._failures([case], fresh=True), monotonic() + _REPEAT_SECONDS
+        failed = self._failures([case], fresh=True)
+        deadline = monotonic() + min(_REPEAT_SECONDS, self.seconds / 2)
         while sum(failed) < 3 and 0 < len(failed) < _REPEATS and monotonic() < deadline:
             failed += self._failures([replace(case, repeat=min(len(failed), 200))], fresh=False)
         return failed
@@ -183,7 +201,7 @@ class Investigation:
             return Finding([self.case], self.seen, set(), _NEEDS_EARLIER_CALL)
         if not self.earlier or not fails_from(0):
             return None
-        low, high, deadline = 0, len(self.earlier), monotonic() + _SHRINK_SECONDS
+        low, high, deadline = 0, len(self.earlier), monotonic() + self.seconds
         while high - low > 1 and monotonic() < deadline:
             middle = (low + high) // 2
             low, high = (middle, high) if fails_from(middle) else (low, middle)

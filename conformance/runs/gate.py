@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
@@ -17,19 +17,16 @@ from conformance.errors import UsageError
 from conformance.files import cases, known, writer
 from conformance.findings.examiner import Examiner
 from conformance.layers.case import Case
+from conformance.layers.dtypes import DTYPES
+from conformance.layers.ops import OPS
 from conformance.reports.results import Result
+from conformance.runs.pacing import Clock, Unit, pace, shrinking
 from conformance.runs.settings import Settings
-from conformance.search.plan import Pace
 from conformance.verdicts.checking import check_expected
 from conformance.verdicts.target import Target
 
 BUILT_IN_CASES = Path(str(files("conformance.cases")))
 _ON_REQUEST = "models"  # a folder of large layers, which run when they are named
-# A framework has 32 searches where a kernel has a few, so each takes a part of a full one.
-_LANDMARKS, _LARGE, _EXAMPLES = 1 / 16, 1 / 120, 1 / 12
-_DTYPE_SHARES = {"float32": 1, "float64": 1 / 4, "float16": 1 / 4, "bfloat16": 1 / 4}
-
-Unit = tuple[str, str, str]  # a backend, an op and a dtype, within which findings are shared
 
 
 class Job(NamedTuple):
@@ -77,9 +74,8 @@ class Gate:
         self.numbers = count()
         self.unseen: defaultdict[Unit, deque[Job]] = defaultdict(deque)
         self.skipped: defaultdict[Unit, list[Job]] = defaultdict(list)
-        self.searches_left: list[Unit] = []
-        self.seconds_left = 60 * (settings.minutes or 0)
-        self.workers = 1
+        self.shrinking = shrinking(settings.minutes)
+        self.expect(())
 
     def close(self) -> None:
         for runner in self.runners.values():
@@ -112,8 +108,8 @@ class Gate:
 
     def search_jobs(self) -> Iterator[Job]:
         for backend, runner in self.runners.items():
-            for dtype in self.settings.dtypes:
-                for op in self.settings.ops:
+            for op in self.settings.ops:
+                for dtype in self.settings.dtypes:
                     # Collecting must not wait for a framework.
                     if backend in backends.BUILT_IN or (op, dtype) in runner.description.support:
                         name = f"{op}[{backend}-{dtype}]"
@@ -127,7 +123,8 @@ class Gate:
 
     def expect(self, jobs: Iterable[Job], workers: int = 1) -> None:
         """Say which jobs will run, and among how many workers, so that time can be shared out."""
-        self.searches_left, self.workers = [job.unit for job in jobs if job.searches], workers
+        searches, self.workers = (job.unit for job in jobs if job.searches), workers
+        self.clock = Clock(60 * (self.settings.minutes or 0), searches, workers)
 
     def run(self, job: Job) -> list[Result]:
         unseen = self.unseen[job.unit]
@@ -160,10 +157,13 @@ class Gate:
             self.targets[backend] = Target(
                 backend, self.runners[backend], self.ledger, settings.seed
             )
+            for op, dtype in {*product(OPS, DTYPES)} - {*self.targets[backend].description.support}:
+                self.clock.drop((backend, op, dtype))
         if unit not in self.examiners:
             self.examiners[unit] = Examiner(
                 self.targets[backend],
                 settings.failures,
+                self.shrinking,
                 deep=settings.minutes is not None,
                 stop_early=settings.stop_early,
                 catch_up=partial(self._catch_up, unit),
@@ -182,33 +182,9 @@ class Gate:
         return [replace(blank, status="unsupported", message="the case has no `expected`")]
 
     def _search(self, blank: Result) -> list[Result]:
-        examiner, pace = self._examiner(blank), self.pace(blank.backend, blank.dtype)
-        if self.settings.minutes is None:
-            return examiner.search(blank, pace, None)
-        start, unit = monotonic(), (blank.backend, blank.op, blank.dtype)
-        shares = sum(map(self._time_share, self.searches_left)) / self.workers
-        seconds = self.seconds_left * min(self._time_share(unit) / (shares or 1), 1)
-        results = examiner.search(blank, pace, seconds)
-        if self.workers == 1:  # a worker does not know what is left to it
-            self.seconds_left -= monotonic() - start
-            self.searches_left.remove(unit)
+        examiner, unit = self._examiner(blank), (blank.backend, blank.op, blank.dtype)
+        seconds = self.clock.allowance(unit) if self.settings.minutes else None
+        start = monotonic()
+        results = examiner.search(blank, pace(blank.backend, blank.dtype), seconds)
+        self.clock.finish(unit, monotonic() - start)
         return results
-
-    def _time_share(self, unit: Unit) -> float:
-        backend, op, dtype = unit
-        if backend in self.targets and (op, dtype) not in self.targets[backend].description.support:
-            return 0
-        return _DTYPE_SHARES[dtype] if backend in backends.BUILT_IN else 1
-
-    @staticmethod
-    def pace(backend: str, dtype: str) -> Pace:
-        if backend not in backends.BUILT_IN:
-            return Pace()
-        built_in = backends.BUILT_IN[backend]
-        share = built_in.share * _DTYPE_SHARES[dtype]
-        parts = (
-            min(5 * built_in.share, 1) * _DTYPE_SHARES[dtype],
-            _LANDMARKS * share,
-            _LARGE * share,
-        )
-        return Pace(*parts, _EXAMPLES * share, built_in.compiles_weights, impossible=True)

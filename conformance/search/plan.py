@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable, Iterator
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from math import ceil
 from typing import NamedTuple, TypeVar
 
@@ -39,19 +39,34 @@ class Plan:
         self.op, self.dtype, self.supported, self.pace = op, dtype, supported, pace
         self.random = random.Random(f"{op} {dtype} {seed}")
         self.other_kinds = cycle(kind for kind in KINDS if kind not in _ALWAYS)
-        self.essential = 0  # how many of the first cases are worth overrunning a deadline for
+        self.essential = True  # so far, the cases are worth overrunning a deadline for
         self.backward_kinds = cycle(BACKWARD_KINDS[1:])
 
     def fixed(self) -> Iterator[Case]:
-        """The default search. What is cheap comes first, so that most faults show at once."""
+        """The default search."""
+        return chain(self._corners(self.pace.corners), self._round())
+
+    def endless(self) -> Iterator[Case]:
+        """Every corner, then the default search over and over, with larger layers between."""
+        yield from self._corners(1)
+        while True:
+            yield from self._round()
+            yield from self._examples(round(300 * self.pace.large), MEDIUM)
+            yield from self._examples(int(20 * self.pace.large), 10 * LARGE)
+            yield from self._corners(self.pace.corners)
+
+    def _corners(self, share: float) -> Iterator[Case]:
         pick = self.random.choice
-        marks = [*map(Landmark, self._some(corners(self.op, pick), self.pace.corners))]
-        self.essential = self.essential or len(marks) + 2 * self.pace.impossible
-        yield from map(self._landmark, marks)
-        if self.pace.impossible:
-            yield from map(
-                Case, self._some(impossible(self.op, self.dtype, pick), self.pace.corners)
-            )
+        cases = [self._landmark(Landmark(knobs)) for knobs in corners(self.op, pick)]
+        cases += map(Case, impossible(self.op, self.dtype, pick) if self.pace.impossible else ())
+        for number, case in enumerate(self._some(cases, share), 1):
+            self.essential &= number < round(len(cases) * self.pace.corners)
+            yield case
+        self.essential = False
+
+    def _round(self) -> Iterator[Case]:
+        """What is cheap comes first, so that most faults show at once."""
+        pick = self.random.choice
         for pair in self._some(twins(self.op, pick), self.pace.landmarks):
             seed = self.random.getrandbits(31)
             for knobs in (*pair, pair[0]):
@@ -65,13 +80,6 @@ class Plan:
         yield from self._examples(ceil(EXAMPLES * self.pace.examples), SMALL)
         larger = [case for case in cases if case.geometry.work > SMALL]
         yield from sorted(larger, key=lambda case: case.geometry.work)
-
-    def endless(self) -> Iterator[Case]:
-        """The default search over and over on new draws, with ever larger layers between."""
-        while True:
-            yield from self.fixed()
-            yield from self._examples(round(300 * self.pace.large), MEDIUM)
-            yield from self._examples(int(20 * self.pace.large), 10 * LARGE)
 
     def _some(self, items: Iterable[T], share: float) -> list[T]:
         """Shuffled, so that a search which is cut short has been everywhere a little."""

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from conformance.backends import BUILT_IN
 from conformance.calls.runner import LOST, Runner
 from conformance.files.known import KnownFault
 from conformance.layers.case import Case
 from conformance.layers.geometry import Geometry
 from conformance.layers.sums import GRADIENTS, OUTPUT
-from conformance.verdicts.checking import ALL_GRADIENTS, Check, check_case
+from conformance.verdicts.checking import Check, check_case
 
 _HISTORY = 5000
 
@@ -31,6 +32,8 @@ class Target:
         self.description = runner.description
         self.ledger = [fault for fault in ledger if fault.concerns(name, self.description)]
         self.fired: set[str] = set()
+        # A library that damages its heap hangs as often as it crashes.
+        self.omens = LOST if name in BUILT_IN else ("timeout",)
         self.of_other_releases = [f for f in ledger if f.names(name) and f not in self.ledger]
         self.history: deque[Case] = deque(maxlen=_HISTORY)
 
@@ -57,17 +60,16 @@ class Target:
         if judged[-1].verdict.symptom in LOST:
             self.history = deque(maxlen=_HISTORY)
 
-        reached = [f for f in predicted if any(_covers(f, check) for check in judged)]
+        reached = [f for f in predicted if any(map(f.is_about, judged))]
         outcome = Outcome(judged, [], [], reached, "", avoided)
         for check in judged:
             if check.verdict.symptom:
-                matching = (f for f in reached if _covers(f, check) and f.describes(check.verdict))
-                if fault := next(matching, None):
+                if fault := next((f for f in reached if f.fits(check)), None):
                     outcome.known.append(fault)
                     self.fired.add(fault.entry.name)
                 else:
                     outcome.failures.append(check)
-                    self.runner.has_hung |= check.verdict.symptom == "timeout"
+                    self.runner.may_hang |= check.verdict.symptom in self.omens
         if any(fault.fatal for fault in reached):
             self.restart()  # it may have damaged memory, and a later case would get the blame
         return outcome
@@ -79,8 +81,7 @@ class Target:
     def lookalike(self, geometry: Geometry, check: Check) -> KnownFault | None:
         """The entry that would explain a failure, were this another release."""
         for fault in self.of_other_releases:
-            fits = _covers(fault, check) and fault.describes(check.verdict)
-            if fits and fault.predicts(geometry, self.description):
+            if fault.fits(check) and fault.predicts(geometry, self.description):
                 return fault
         return None
 
@@ -89,8 +90,3 @@ class Target:
         if self.history:
             self.runner.restart()
             self.history = deque(maxlen=_HISTORY)
-
-
-def _covers(fault: KnownFault, check: Check) -> bool:
-    results = GRADIENTS if check.result == ALL_GRADIENTS else (check.result,)
-    return check.kind in fault.entry.data and fault.covers(results, check.variation)
