@@ -6,7 +6,9 @@ import numpy as np
 
 from .convolution import convolve, convolve_transposed
 from .geometry import Plan, Shape
-from .windows import Array, columns, pad
+from .windows import BLOCK, Array, blocks, columns, grouped, pad, windows
+
+_LONG_ROW = 48  # cells, which pay for a product of their own
 
 
 def input_gradient(dy: Array, w: Array, shape: Shape, plan: Plan, transposed: bool) -> Array:
@@ -37,6 +39,8 @@ def weight_gradient(x: Array, dy: Array, shape: Shape, plan: Plan, transposed: b
     """For a weight of `shape`: every window, weighted by the gradient of its output."""
     if transposed:
         x, dy = dy, x
+    if shape[0] == plan.groups and dy.shape[-1] >= _LONG_ROW and plan.stride[-1] == 1:
+        return _correlate_rows(x, dy, shape, plan)
     dw = np.zeros((plan.groups, shape[0] // plan.groups, prod(shape[1:])))
     weights = dy.reshape(len(dy), *dw.shape[:2], prod(dy.shape[2:]))
     for block, matrices in columns(x, shape, dy.shape[2:], plan):
@@ -44,6 +48,17 @@ def weight_gradient(x: Array, dy: Array, shape: Shape, plan: Plan, transposed: b
             1, 2
         )
     return dw.reshape(shape)
+
+
+def _correlate_rows(x: Array, dy: Array, shape: Shape, plan: Plan) -> Array:
+    """With one filter in a group, a copied window would be used once. This copies none."""
+    x, dw, rank = grouped(x, plan.groups), np.zeros(shape), len(shape) - 2
+    for part in blocks(x.shape[:2], BLOCK // prod(x.shape[2:])):
+        padded = pad(x[part], plan.padding, plan.padding_mode)
+        rows = windows(padded, 3, shape[2:], dy.shape[2:], plan.stride, plan.dilation)
+        weights = np.expand_dims(dy[part], (*range(2, 3 + rank), -1))
+        dw[part[1]] += (rows[..., None, :] @ weights).sum((0, *range(-1 - rank, 0)))
+    return dw
 
 
 def _samples_in_a_row(matrices: Array) -> Array:

@@ -8,6 +8,7 @@ from .geometry import Plan, Shape
 from .windows import BLOCK, Array, blocks, columns, grouped, pad, windows
 
 _FEW_FILTERS = 8  # in a group; with no more, copying windows takes longer than multiplying them
+_SOME_CHANNELS = 64  # in a group; with no more, adding up products takes longer than making them
 
 
 def convolve(x: Array, w: Array, plan: Plan) -> Array:
@@ -46,6 +47,8 @@ def _convolve_by_rows(x: Array, w: Array, plan: Plan, y: Array) -> None:
 
 def convolve_transposed(x: Array, w: Array, plan: Plan) -> Array:
     """Each input, multiplied by a filter, is added into a window of the output."""
+    if _is_worth_mirroring(x, w, plan):
+        return _convolve_mirrored(x, w, plan)
     y = np.zeros(plan.output)
     x, outputs = grouped(x, plan.groups), grouped(y, plan.groups)
     filters = w.reshape(plan.groups, len(w) // plan.groups, -1).swapaxes(1, 2)
@@ -61,6 +64,24 @@ def convolve_transposed(x: Array, w: Array, plan: Plan) -> Array:
         corner = tuple(cut.start * step - before for cut, step, (before, _) in axes)
         _add_at(outputs[samples, groups], sums, corner)
     return y
+
+
+def _is_worth_mirroring(x: Array, w: Array, plan: Plan) -> bool:
+    if max(plan.stride) > 1 or x.size < BLOCK // 16 or x.shape[1] > plan.groups * _SOME_CHANNELS:
+        return False
+    shallow = all(max(pair) < span for pair, span in zip(plan.padding, plan.span, strict=True))
+    alike = prod(plan.output[2:]) < 1.5 * prod(x.shape[2:])
+    # The mirrored layer multiplies the weights by padding, which must give zero.
+    return shallow and alike and bool(np.isfinite(w).all())
+
+
+def _convolve_mirrored(x: Array, w: Array, plan: Plan) -> Array:
+    """Without a stride, it is a convolution with the kernel reversed, and needs no adding up."""
+    sides = w.reshape(plan.groups, -1, *w.shape[1:]).swapaxes(1, 2)
+    mirrored = np.flip(sides.reshape(-1, *sides.shape[2:]), tuple(range(2, w.ndim)))
+    axes = zip(x.shape[2:], plan.output[2:], plan.span, plan.padding, strict=True)
+    padding = tuple((k - 1 - crop, cells - size + crop) for size, cells, k, (crop, _) in axes)
+    return convolve(x, mirrored, plan._replace(padding=padding, padding_mode="zeros"))
 
 
 def _overlap_add(terms: Array, tap: int, stride: int, dilation: int, axis: int) -> Array:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance import reference
+from conformance.layers.geometry import Geometry
 from conformance.layers.ops import OPS
 from conformance.strategies import geometries, operands
 
@@ -79,6 +80,36 @@ def test_convolutions_match_plain_loops(op, data):
     geometry, x, w, b = draw_layer(data, op)
     y = getattr(reference, op)(x, w, b, **geometry.parameters)
     np.testing.assert_array_equal(y, looped(geometry, x, w, b), strict=True)
+
+
+@pytest.mark.parametrize("op", CONVOLUTIONS)
+@settings(max_examples=15)
+@given(st.data())
+def test_the_paths_for_large_layers_match_plain_loops(op, data):
+    """Long rows, many samples, few channels and no stride, with an infinity in either tensor."""
+
+    def draw(*choices):
+        return data.draw(st.sampled_from(choices))
+
+    rank, groups, filters, channels = OPS[op].rank, draw(1, 2), draw(1, 2), draw(1, 2)
+    kernel = [draw(1, 2) for _ in range(rank - 1)] + [draw(2, 3)]
+    size, dilation = (*[3] * (rank - 1), 54), [draw(1, 2) for _ in kernel]
+    padding = [[draw(0, k - 1), draw(0, k - 1)] for k in kernel]
+    parameters = {"groups": groups, "dilation": dilation, "padding": padding}
+    rng = np.random.default_rng(0)
+    w = rng.integers(1, 9, (groups * filters, channels, *kernel)).astype(float)
+    inputs = groups * (filters if OPS[op].transposed else channels)
+    x = rng.integers(1, 9, (160, inputs, *size)).astype(float)
+    geometry = Geometry(op, x.shape, w.shape, dtype="float64", **parameters)
+    dy = rng.integers(-9, 9, geometry.result_shape)
+    dx, dw, _ = reference.gradients(op, x, w, dy, **parameters)
+    other_x, other_w = rng.integers(-9, 9, x.shape), rng.integers(-9, 9, w.shape)
+    assert (dx * other_x).sum() == (dy * looped(geometry, other_x, w, None)).sum()
+    assert (dw * other_w).sum() == (dy * looped(geometry, x, other_w, None)).sum()
+    draw(x, w if OPS[op].transposed else x).flat[0] = np.inf
+    np.testing.assert_array_equal(
+        getattr(reference, op)(x, w, **parameters), looped(geometry, x, w, None)
+    )
 
 
 @pytest.mark.parametrize("op", ["linear", "flatten_linear"])
