@@ -1,5 +1,7 @@
 """LiteRT: the TensorFlow adapter's layer, converted with its weights and run by the interpreter."""
 
+import re
+
 from conformance.backends import tensorflow
 from conformance.backends.base import Declined, Description
 from conformance.backends.framework import Framework, channels_last, function, versions
@@ -8,8 +10,8 @@ from conformance.layers.layout import Layouts
 
 
 def _is_refusal(error: Exception) -> bool:
-    """The converter has no such op, or the kernel finds a grouped weight too narrow."""
-    return type(error).__name__ == "ConverterError" or " != " in str(error)
+    """The converter has no such op, or a transposed kernel finds a grouped weight too narrow."""
+    return bool(re.search(r"neither a custom op nor a flex op|\(4 != 2\).*TRANSPOSE", str(error)))
 
 
 class Adapter(Framework):

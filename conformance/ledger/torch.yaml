@@ -139,7 +139,7 @@ faults:
       onednn and groups == 1 and max(kernel) == 1 and max(stride) > 1 and prod(windows) > 8
       and (transposed and out_channels < 16 or not transposed and in_channels < 16)
       and all((cells + before + after) % stride == 0)
-    symptom: [crash, values, imprecise, nan, arguments, overwritten]
+    symptom: [crash, timeout, values, imprecise, nan, arguments, overwritten]
     reason: >-
       With channels-last tensors of few channels, the weight's gradient of a strided 1x1 layer
       writes past oneDNN's scratch buffer.
