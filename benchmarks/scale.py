@@ -77,7 +77,7 @@ def soak():
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as run:
         for minute in range(1, 11):
             time.sleep(59)
-            backend = sum(child.memory_info().rss for child in run.children())
+            backend = sum(child.memory_full_info().pss for child in run.children(recursive=True))
             print(f"{minute} min: {run.memory_info().rss >> 20} MiB, torch {backend >> 20} MiB")
         print(run.stdout.read())
 

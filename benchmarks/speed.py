@@ -1,4 +1,4 @@
-"""Checks a second on a NumPy conv2d: the default run against a plain Hypothesis test."""
+"""Checks a second: a plain Hypothesis test of a NumPy conv2d, our run of it, and the gate."""
 
 import json
 import statistics
@@ -46,10 +46,14 @@ def plain_hypothesis(number):
     return EXAMPLES, time.perf_counter() - start
 
 
-def default_run(number):
+def same_kernel(number):
+    return gate(number, [einsum.__file__])
+
+
+def gate(number, backends=("torch", "tensorflow")):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "conformance", "run", "--backend", einsum.__file__]
-        command += ["--seed", str(number), "--json", "report.json"]
+        command = [sys.executable, "-m", "conformance", "run", "--seed", str(number)]
+        command += ["--json", "report.json", *(f"--backend={name}" for name in backends)]
         start = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         seconds = time.perf_counter() - start
@@ -59,12 +63,12 @@ def default_run(number):
 
 def main():
     rates = []
-    for measure in (plain_hypothesis, default_run):
+    for measure in (plain_hypothesis, same_kernel, gate):
         runs = [measure(number) for number in SEEDS]
         rates.append(statistics.median(checks / seconds for checks, seconds in runs))
         each = ", ".join(f"{checks} in {seconds:.1f} s" for checks, seconds in runs)
-        print(f"{measure.__name__}: {rates[-1]:.0f} checks a second ({each})")
-    print(f"ratio: {rates[1] / rates[0]:.1f}")
+        ratio = rates[-1] / rates[0]
+        print(f"{measure.__name__}: {rates[-1]:.0f} checks a second, {ratio:.1f}x ({each})")
 
 
 if __name__ == "__main__":

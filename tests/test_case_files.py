@@ -1,5 +1,7 @@
 import json
 import re
+import zlib
+from itertools import islice
 
 import jsonschema
 import numpy as np
@@ -147,6 +149,14 @@ def test_supplied_values_depend_on_the_case_and_the_seed_alone(load):
 
     crowded = CLEAN.replace("plain", "other").replace("2, 2]", "1, 2]") + CLEAN[7:]
     assert weights(CLEAN, 0) == weights(crowded, 0) != weights(CLEAN, 1)
+
+
+def test_a_case_that_was_saved_with_a_seed_keeps_its_values(load):
+    layer = "op: conv1d, input: {shape: [2, 4, 7]}, weight: {shape: [6, 4, 3]}, bias: true"
+    (case,) = load(f"cases: [{{name: a, {layer}, dtype: float16, seed: 5}}]")
+    calls = islice(supply(case, 0), 17)  # the kinds that 0.2.0 has
+    tensors = (t for call in calls for t in (*call.operands, call.upstream) if t is not None)
+    assert zlib.crc32(b"".join(t.tobytes() for t in tensors)) == 2245376003
 
 
 @settings(max_examples=60)

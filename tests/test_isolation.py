@@ -3,9 +3,16 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
+from importlib.util import find_spec
 
 import psutil
 import pytest
+
+from conformance.calls.runner import ProcessRunner
+from conformance.layers.case import Case
+from conformance.layers.geometry import Geometry
+from conformance.verdicts.checking import check_case
 
 HANG = "while True: pass"
 
@@ -38,6 +45,25 @@ def test_a_kernel_that_never_answers_is_called_only_a_few_times(
     done = run("--backend", kernel, "--timeout", 1, "--minutes", 60)
     assert (done.status, set(done.statuses)) == (1, {status})
     assert len((tmp_path / "calls").read_text()) < 6
+
+
+def test_a_killed_framework_is_one_crash_and_is_not_loaded_again():
+    if not find_spec("torch"):
+        pytest.skip("torch is not installed")
+    case = Case(Geometry("linear", (2, 3), (4, 3)), data=("integers",))
+
+    def symptoms():
+        return [check.verdict.symptom for check in check_case(case, runner, 0)]
+
+    with closing(ProcessRunner("torch")) as runner:
+        assert not any(symptoms())
+        template = psutil.Process(runner.template.process.pid)
+        (worker,) = template.children()
+        worker.kill()
+        assert symptoms() == ["crash"]
+        assert not any(symptoms())
+        assert [child != worker for child in template.children()] == [True]
+    assert not template.is_running()
 
 
 def is_running(pid):

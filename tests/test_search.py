@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import islice
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from conformance.backends.base import everything
 from conformance.layers.data import ALL_KINDS, kinds_of
 from conformance.layers.geometry import Geometry
 from conformance.layers.ops import OPS
+from conformance.runs.pacing import Clock, pace
 from conformance.search.plan import Pace, Plan, grafts
 from conformance.strategies import geometries
 
@@ -35,6 +37,26 @@ def test_every_seed_reaches_the_landmarks(seed):
     assert set(range(1, 12)) <= {g.stride[1] for g in layers}
     assert any(g.input_shape + g.weight_shape == (1, 3, 224, 224, 64, 3, 7, 7) for g in layers)
     assert max(g.largest_tensor for g in layers) > 2**21
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_timed_search_of_the_slowest_backend_starts_with_every_corner(seed):
+    plan = Plan("conv2d", "float32", everything("conv2d"), seed, pace("torch:compile", "float32"))
+    layers = [case.geometry for case in islice(plan.endless(), 60)]
+    assert any(g.batch == 0 for g in layers)
+    assert any(not g.valid for g in layers)
+    assert any(g.padding == "same" and g.stride[0] > g.span[0] + 1 for g in layers)
+    assert any(g.bias and 1 < g.groups == g.in_channels and g.padding != "valid" for g in layers)
+
+
+def test_what_one_search_leaves_or_overruns_moves_the_next():
+    units = [("kernel.py", op, "float32") for op in ("conv1d", "conv2d", "conv3d")]
+    clock = Clock(60, units, workers=1)
+    assert clock.allowance(units[0]) == 20
+    clock.finish(units[0], 10)
+    assert clock.allowance(units[1]) == 25
+    clock.finish(units[1], 500)
+    assert clock.allowance(units[2]) == 10  # half of an even share
 
 
 def test_a_seed_repeats_and_another_differs():

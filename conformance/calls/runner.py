@@ -147,7 +147,9 @@ class ProcessRunner(Runner):
         return worker.end() if worker else ""
 
     def close(self) -> None:
-        ends, self.worker, self.template = (self.template, self.worker), None, None
-        self.bloated = False
-        for end in filter(None, ends):
-            end.close()
+        template, worker = self.template, self.worker
+        self.template, self.worker, self.bloated = None, None, False
+        if template:
+            template.close()
+        if worker:
+            worker.close()
