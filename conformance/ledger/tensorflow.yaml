@@ -247,7 +247,7 @@ faults:
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
     dtype: bfloat16
     result: weight-gradient
-    when: onednn and padding == "same" and stride[-1] > cells[-1] and before[-1] > 0
+    when: onednn and padding == "same" and stride[-1] > cells[-1] and before[-1] + after[-1] > 0
     symptom: *wrong
     reason: With oneDNN, it reads stray memory if a padded input is narrower than the stride.
     case: same-input-narrower-than-the-stride
