@@ -47,6 +47,16 @@ def test_a_kernel_that_never_answers_is_called_only_a_few_times(
     assert len((tmp_path / "calls").read_text()) < 6
 
 
+def test_a_crash_in_the_first_case_hides_no_later_fault(run, linear):
+    body = """
+        if not os.path.exists("first"): open("first", "w").write(str(w.shape))
+        if open("first").read() == str(w.shape): os.abort()
+        if len(w) == 17: y[..., 16] += 1
+    """
+    done = run("--backend", linear(body), "--minutes", 0.05)
+    assert {result["status"] for result in done.failures} == {"crash", "fail"}
+
+
 def test_a_killed_framework_is_one_crash_and_is_not_loaded_again():
     if not find_spec("torch"):
         pytest.skip("torch is not installed")

@@ -7,7 +7,6 @@ from pathlib import Path
 from time import monotonic
 
 from conformance.backends import BUILT_IN
-from conformance.calls.runner import LOST
 from conformance.files import writer
 from conformance.files.known import KnownFault
 from conformance.findings.finding import Finding, signature
@@ -59,7 +58,6 @@ class Examiner:
         self.patience = _DEEP if deep else 1
         self.findings: list[Finding] = []
         self.investigations: Counter[str] = Counter()
-        self.answered = False  # some call has come back
 
     def case(self, case: Case, blank: Result, dispensable: bool) -> list[Result]:
         """No result, if it is `dispensable` and would only cost another process."""
@@ -90,7 +88,7 @@ class Examiner:
             elif accepted and not self._lost():
                 nearer = (replace(case, geometry=g) for g in grafts(case.geometry, accepted))
                 any(self._examine(other, tally) for other in nearer)
-            hopeless = tally.not_run and not self.answered and self._lost()
+            hopeless = tally.not_run and self._never_answers(case.geometry)
             if hopeless or (tally.findings and self.stop_early):
                 break
             # One finding's shrinking must not use up the time for finding the next.
@@ -113,7 +111,6 @@ class Examiner:
         if not outcome.judged:
             tally.declined, tally.reason = tally.declined + 1, outcome.declined
             return False
-        self.answered |= outcome.judged[0].verdict.symptom not in LOST
         tally.checks += len(outcome.judged)
         tally.transform_checks += sum(check.verdict.transform for check in outcome.judged)
         tally.predicted.update(fault.entry.name for fault in outcome.predicted)
@@ -139,9 +136,13 @@ class Examiner:
     def _lost(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status in _RECURRENCES]
 
+    def _never_answers(self, geometry: Geometry) -> bool:
+        """Not even while a finding was shrunk."""
+        return bool(self._lost()) and (geometry.op, geometry.dtype) not in self.target.answered
+
     def _would_be_lost(self, geometry: Geometry, dispensable: bool) -> bool:
         lost = self._lost()
-        if lost and not self.answered:  # nothing ever comes back
+        if self._never_answers(geometry):
             return dispensable or any(f.recurrences > 2 * _RECURRENCES[f.status] for f in lost)
         for finding in lost if dispensable else ():
             allowed = _RECURRENCES[finding.status] * self.patience

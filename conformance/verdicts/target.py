@@ -32,6 +32,7 @@ class Target:
         self.description = runner.description
         self.ledger = [fault for fault in ledger if fault.concerns(name, self.description)]
         self.fired: set[str] = set()
+        self.answered: set[tuple[str, str]] = set()  # each op and dtype of a call that came back
         # A library that damages its heap hangs as often as it crashes.
         self.omens = LOST if name in BUILT_IN else ("timeout",)
         self.of_other_releases = [f for f in ledger if f.names(name) and f not in self.ledger]
@@ -57,6 +58,8 @@ class Target:
         if not judged:
             return Outcome([], [], [], [], checks[0].verdict.message if checks else "", avoided)
         self.history.append(case)
+        if judged[0].verdict.symptom not in LOST:
+            self.answered.add((case.geometry.op, case.geometry.dtype))
         if judged[-1].verdict.symptom in LOST:
             self.history = deque(maxlen=_HISTORY)
 
