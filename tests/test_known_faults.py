@@ -80,7 +80,7 @@ def test_a_bad_entry_gives_its_line(write, old, new, line, cause):
 @pytest.mark.parametrize(("padding", "meets"), [(0, True), (1, False), (2, True), (9, False)])
 def test_meets_input(padding, meets):
     geometry = Geometry("conv1d", (1, 1, 1), (1, 1, 1), stride=2, padding=padding)
-    assert Predicate("meets_input[0]")(geometry, onednn=False) == meets
+    assert Predicate("meets_input[0]")(geometry, onednn=()) == meets
 
 
 def test_a_search_meets_a_known_crash_once_and_then_avoids_it(run, write, linear, tmp_path):

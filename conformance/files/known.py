@@ -88,7 +88,7 @@ class KnownFault(NamedTuple):
         if geometry.op not in self.entry.op or geometry.dtype not in self.entry.dtype:
             return False
         try:
-            return bool(self.entry.when(geometry, geometry.dtype in description.onednn))
+            return bool(self.entry.when(geometry, description.onednn))
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise self.place.error(f"`when` cannot be decided for {geometry}: {error}") from None
 

@@ -1,7 +1,7 @@
 """Conditions on a geometry, written in a small part of Python's syntax."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from math import prod
 from typing import Any
 
@@ -95,15 +95,17 @@ class Predicate:
                 raise ValueError(f"a condition cannot use {type(node).__name__}")
             if isinstance(node, ast.BinOp) and any(map(_is_text, ast.walk(node))):
                 raise ValueError("text can only be compared")
-        names = [*_FACTS, "onednn", *_FUNCTIONS]
+        names = [*_FACTS, "onednn", "onednn_off", *_FUNCTIONS]
         self.names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         for name in sorted(self.names.difference(names)):
             raise ValueError(f"unknown name {name!r}; {suggestion(name, names)}")
         self.code = compile(tree, "<when>", "eval")
 
-    def __call__(self, geometry: Geometry, onednn: bool) -> bool:
+    def __call__(self, geometry: Geometry, onednn: Collection[str]) -> bool:
+        """`onednn` has the dtypes that oneDNN computes here."""
         facts = {name: _FACTS[name](geometry) for name in self.names if name in _FACTS}
-        return bool(eval(self.code, {"__builtins__": {}, "onednn": onednn, **_FUNCTIONS, **facts}))
+        facts |= {"onednn": geometry.dtype in onednn, "onednn_off": not onednn}
+        return bool(eval(self.code, {"__builtins__": {}, **_FUNCTIONS, **facts}))
 
 
 def _is_text(node: ast.AST) -> bool:

@@ -165,7 +165,7 @@ faults:
     cpu: *epyc
     op: [conv1d, conv2d]
     dtype: [float32, float64]
-    when: not onednn and bias and groups > 1
+    when: onednn_off and bias and groups > 1
     symptom: error
     message: Fused conv implementation does not support grouped
     reason: Without oneDNN, a graph fuses a grouped convolution and its bias into an op that then refuses.
@@ -188,7 +188,7 @@ faults:
       onednn and groups == 1 and max(kernel) == 1 and max(stride) > 1 and prod(windows) > 8
       and (transposed and out_channels < 16 or not transposed and in_channels < 16)
       and all((cells + before + after) % stride == 0)
-    symptom: [crash, timeout, values, imprecise, nan, arguments, overwritten]
+    symptom: [crash, timeout, error, values, imprecise, nan, arguments, overwritten]
     reason: >-
       With few channels, the weight's gradient of a strided 1x1 layer writes past oneDNN's scratch
       buffer.
