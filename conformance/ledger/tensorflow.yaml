@@ -487,11 +487,12 @@ faults:
       assert y[0, 0, 1, 0, 0] == 1  # it is 0, or anything
 
   - name: tensorflow-matmul-misplaces-a-batch-axis-of-one
-    backend: tensorflow
+    backend: [tensorflow, "tensorflow:graph"]
     versions: ">=2.20,<2.22"
     cpu: *epyc
     mended: true
     op: linear
+    result: &every [output, input-gradient, weight-gradient, bias-gradient]
     when: onednn and len(input_shape) >= 4 and input_shape[-3] == 1 and prod(input_shape[:-2]) > 1
     symptom: [values, imprecise, nan, arguments, overwritten, crash]
     reason: With oneDNN, matmul writes rows to stray memory if the last batch axis is 1.
@@ -500,3 +501,42 @@ faults:
       import tensorflow as tf
       y = tf.matmul(tf.ones([6, 1, 3, 1], "bfloat16") * 2, tf.ones([1, 1], "bfloat16"))
       assert tf.reduce_all(y == 2)
+
+  - name: tensorflow-bfloat16-windows-in-padding
+    same_as: torch-channels-last-windows-in-padding
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: ">=2.20,<2.22"
+    cpu: *epyc
+    mended: true
+    op: *forward
+    dtype: bfloat16
+    result: *every
+    when: onednn and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
+    symptom: crash
+    reason: oneDNN can die in bfloat16 if every window misses the input.
+    case: windows-wholly-in-padding-in-bfloat16
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 2, 1, 1], "bfloat16"), tf.ones([1] * 4, "bfloat16")
+      tf.nn.conv2d(x, w, [1, 2], [[0, 0], [0, 0], [1, 1], [0, 0]], dilations=[1, 2])
+
+  - name: tensorflow-fused-windows-in-padding
+    same_as: torch-channels-last-windows-in-padding
+    backend: "tensorflow:graph"
+    versions: ">=2.20,<2.22"
+    cpu: *epyc
+    mended: true
+    op: *forward
+    dtype: float32
+    result: *every
+    when: onednn and bias and not meets_input[-1] and stride[-1] > 1 and dilation[-1] > size[-1]
+    symptom: crash
+    reason: With the bias fused into it, oneDNN can die if every window misses the input.
+    case: windows-wholly-in-padding
+    script: |
+      import tensorflow as tf
+      @tf.function
+      def layer(x, w, b):
+          y = tf.nn.conv2d(x, w, [1, 2], [[0, 0], [0, 0], [1, 1], [0, 0]], dilations=[1, 2])
+          return tf.nn.bias_add(y, b)
+      layer(tf.ones([1, 2, 1, 1]), tf.ones([1] * 4), tf.ones([1]))

@@ -228,6 +228,26 @@ faults:
       torch.conv2d(x, w, dilation=(2, 1), groups=2).sum().backward()
       assert (w.grad == 290).all()
 
+  - name: torch-bfloat16-matmul-ignores-a-column-stride
+    backend: "torch:channels_last"
+    variation: ["* view", "* slice"]
+    versions: ">=2.9,<2.10"
+    cpu: *epyc
+    mended: true
+    op: [linear, flatten_linear]
+    dtype: bfloat16
+    result: weight-gradient
+    when: >-
+      onednn and (in_channels == 1 or out_channels == 1)
+      and batch * in_channels * out_channels > 4096
+    symptom: *wrong
+    reason: With oneDNN, a product reads a strided column as if it were contiguous.
+    case: long-column-in-bfloat16
+    script: |
+      import torch
+      column = torch.tensor([[0, 1]] * 8192, dtype=torch.bfloat16)[:, 1:]
+      assert torch.ones(1, 8192, dtype=torch.bfloat16) @ column == 8192  # it is 4096
+
   - name: torch-compile-replicate-padding-has-no-gradient
     backend: "torch:compile"
     versions: &compiled ">=2.13,<2.14"

@@ -36,7 +36,7 @@ faults:
   - name: tensorflow-xla-weight-gradient-loses-the-groups-past-4096
     same_as: jax-weight-gradient-loses-the-groups-past-4096
     backend: "tensorflow:xla"
-    versions: ">=2.22,<2.23"
+    versions: ">=2.20,<2.23"
     cpu: *epyc
     op: [conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d]
     result: weight-gradient
