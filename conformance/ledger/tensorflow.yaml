@@ -467,16 +467,15 @@ faults:
       y = tf.matmul(tf.constant([[7]], "bfloat16"), tf.constant([[73]], "bfloat16"))
       assert y == 512  # the nearest to 511; it is 510
 
-  - name: tensorflow-conv3d-of-one-column-reads-past-its-input
-    backend: tensorflow
+  - name: tensorflow-output-of-one-column-reads-past-its-input
+    backend: [tensorflow, "tensorflow:graph"]
     versions: ">=2.20,<2.22"
     cpu: *epyc
     mended: true
-    op: conv3d
-    dtype: float32
+    op: [conv2d, conv3d]
     when: >-
-      onednn and in_channels == 1 and output[2] == 1 and output[1] > 1
-      and stride[1] == 1 and stride[2] > 1 and kernel[2] > 1
+      onednn and in_channels == 1 and output[-1] == 1 and output[-2] > 1
+      and stride[-2] == 1 and stride[-1] > 1 and kernel[-1] > 1
     symptom: [values, imprecise, nan]
     reason: With oneDNN, a strided output one column wide takes some rows from stray memory.
     case: one-strided-column-in-3d
@@ -485,6 +484,28 @@ faults:
       x, w = tf.ones([1, 1, 3, 1, 1]), tf.ones([1, 1, 2, 1, 1])
       y = tf.nn.conv3d(x, w, [1, 1, 1, 2, 1], "SAME")
       assert y[0, 0, 1, 0, 0] == 1  # it is 0, or anything
+
+  - name: tensorflow-gradient-of-one-column-reads-past-its-input
+    same_as: tensorflow-output-of-one-column-reads-past-its-input
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: ">=2.20,<2.22"
+    cpu: *epyc
+    mended: true
+    op: [conv_transpose2d, conv_transpose3d]
+    result: input-gradient
+    when: >-
+      onednn and out_channels == 1 and size[-1] == 1 and size[-2] > 1
+      and stride[-2] == 1 and stride[-1] > 1 and kernel[-1] > 1
+    symptom: [values, imprecise, nan]
+    reason: The gradient of a transposed layer's input is such a convolution.
+    case: one-strided-column-transposed
+    script: |
+      import ctypes, tensorflow as tf
+      ctypes.CDLL(None).mallopt(-6, 128)  # glibc fills new memory
+      x = tf.Variable(tf.ones([2, 3, 1, 1]))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv2d_transpose(x, tf.ones([1, 3, 1, 1]), [2, 3, 3, 1], [1, 2], "VALID")
+      assert tf.reduce_all(tape.gradient(y, x) == 3)
 
   - name: tensorflow-matmul-misplaces-a-batch-axis-of-one
     backend: [tensorflow, "tensorflow:graph"]
