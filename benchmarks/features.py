@@ -58,6 +58,7 @@ def times(size):
         "assert_conforms, passing": assertion(x, w, flip=False),
         "assert_conforms, with the cause": assertion(x, w, flip=True),
         "explain": command(0, "explain", "case.yaml"),
+        "explain, with an animation": command(0, "explain", "case.yaml", "-o", f"{size}.gif"),
         "harvest": command(0, "harvest", model, "-o", f"{size}.yaml"),
         "compare": command(0, "compare", model, model),
     }

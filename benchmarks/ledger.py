@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from contextlib import closing
 from time import monotonic
 
@@ -24,7 +25,7 @@ def shown_here(backend):
         jobs = gate.case_jobs(smallest, "")
         fired = [(name, job.name) for job in jobs for r in gate.run(job) for name in r.known]
     case_of = {fault.entry.name: fault.entry.case for fault in own}
-    return {name: job for name, job in fired if job.startswith(f"{case_of[name]}[")}
+    return {name: job for name, job in fired if re.split(r"[,[]", job)[0] == case_of[name]}
 
 
 def reported(backend, minutes, seed):

@@ -179,7 +179,7 @@ def test_only_a_gif_is_replaced(explain, tmp_path):
 def test_only_the_animation_needs_matplotlib(explain, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "The reference gives" in explain()
-    with pytest.raises(UsageError, match=re.escape("nn-conformance[plot]")):
+    with pytest.raises(UsageError, match=re.escape('pip install ".[plot]"')):
         explain("-o", tmp_path / "a.gif")
 
 

@@ -39,5 +39,5 @@ def _check_animation(target: Path) -> None:
         if path.suffix.lower() != ".gif":
             raise UsageError(f"-o writes a GIF, and {path} does not end in .gif")
     if not find_spec("matplotlib"):
-        raise UsageError('-o needs matplotlib: pip install "nn-conformance[plot]"')
+        raise UsageError('-o needs matplotlib: in the checkout, run pip install ".[plot]"')
     output.check_writable(target)
