@@ -114,6 +114,22 @@ def test_no_process_or_report_outlives_an_interrupted_run(linear, tmp_path, how,
     assert not [*tmp_path.glob("r.*"), *tmp_path.glob(".*part")]
 
 
+def test_a_hung_kernel_is_ended_even_if_its_template_was_killed(
+    run, linear, linear_cases, tmp_path
+):
+    kernel = linear(
+        f"""
+        if w.shape[1] == 2:
+            with open("pids", "a") as file: file.write(f"{{os.getpid()}} ")
+            os.kill(os.getppid(), 9)
+            {HANG}
+        """
+    )
+    done = run(linear_cases(1, 2, 3), "--backend", kernel, "--timeout", 1)
+    assert done.statuses == ["pass", "timeout", "pass"]
+    wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
+
+
 def test_a_backend_that_grows_is_restarted(run, linear, linear_cases, tmp_path):
     grow = "kept.append(np.ones(2**24)); open('pids', 'a').write(f'{os.getpid()} ')"
     assert run(linear_cases(1, 2), "--backend", linear(grow, top="kept = []")).status == 0

@@ -44,7 +44,7 @@ def test_workers_stop_at_the_first_finding_and_at_a_backend_that_cannot_load(
 
 
 def test_a_worker_that_dies_is_no_pass(run, linear, linear_cases):
-    kernel = linear("if w.shape[1] == 3: os.kill(os.getppid(), 9)")
+    kernel = linear("if w.shape[1] == 3: psutil.Process().parents()[1].kill()", top="import psutil")
     done = run(linear_cases(*range(1, 8)), "--backend", kernel, "-n", 2)
     assert (done.status, done.results) == (2, [])
 

@@ -68,7 +68,8 @@ class Template:
 
 class Worker:
     def __init__(self, template: Template) -> None:
-        self.template, self.ready = template, False
+        self.template = template
+        self.pid = 0  # which it sends once it has loaded
         self.channel, theirs = socket.socketpair()
         with theirs, suppress(OSError):  # a process that has died shows when its reply is due
             socket.send_fds(template.control, [b"+"], [theirs.fileno()])
@@ -91,8 +92,11 @@ class Worker:
             self.template.control.sendall(b"-")
             status = self.template.control.recv(2)
         self.close()
-        if not status:
+        if not status:  # the template is gone, and cannot end it
             self.template.process.kill()
+            if self.pid:
+                with suppress(OSError):
+                    os.killpg(self.pid, signal.SIGKILL)
         code = int.from_bytes(status, signed=True) if status else self.template.process.wait()
         signalled = code < 0 and f"died of signal {-code} ({signal.strsignal(-code)})"
         how = f"the process {signalled or f'exited with {code}'}"

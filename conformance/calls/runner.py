@@ -84,9 +84,7 @@ class ProcessRunner(Runner):
 
     def _ready(self) -> Worker:
         worker = self.start()
-        if not worker.ready:
-            self._answer(worker)
-            worker.ready = True
+        worker.pid = worker.pid or self._answer(worker)
         return worker
 
     def _answer(self, worker: Worker) -> Any:

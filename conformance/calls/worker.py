@@ -51,7 +51,7 @@ def serve(source: str, descriptor: int) -> None:
     if isinstance(backend := _load(source), str):
         send(backend)
         return
-    send(None)
+    send(os.getpid())
     caller, loaded = Caller(backend), _peak_bytes()
     while incoming.peek(1):
         request = pickle.load(incoming)
