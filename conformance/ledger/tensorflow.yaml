@@ -279,6 +279,71 @@ faults:
           y = tf.nn.conv3d(x, w, [1, 1, 1, 1, 1], "SAME")
       assert tf.reduce_sum(tf.cast(tape.gradient(y, w), "float32")) == 28 * 17 * 2 * 7 * 4
 
+  - name: tensorflow-weight-gradient-of-a-strided-shallow-volume
+    same_as: torch-weight-gradient-of-a-strided-shallow-volume
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    cpu: *epyc
+    op: [conv3d, conv_transpose3d]
+    dtype: float32
+    result: [input-gradient, weight-gradient, bias-gradient]
+    when: >-
+      onednn and padding == "same" and dilation[0] == 1 and 1 < stride[0] < before[0]
+      and -before[0] % stride[0] + span[0] > cells[0]
+    symptom: [values, imprecise, nan, crash]
+    reason: >-
+      With oneDNN, the weight's gradient reads stray memory if the depth's padding is above its
+      stride and no window fits inside the input.
+    case: same-strided-kernel-as-deep-as-the-volume
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([2, 7, 2, 2, 2]), tf.Variable(tf.ones([7, 1, 1, 2, 2]))
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv3d(x, w, [1, 2, 1, 1, 1], "SAME")
+      assert tape.gradient(y, w)[:, 0, 0, 0, 0].numpy().tolist() == [16, 24, 24, 32, 24, 24, 16]
+
+  - name: tensorflow-bfloat16-padding-as-wide-as-the-cells-left-over
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    cpu: *epyc
+    op: [conv2d, conv3d]
+    dtype: bfloat16
+    result: &every [output, input-gradient, weight-gradient, bias-gradient]
+    when: >-
+      onednn and padding_mode == "zeros" and in_channels > groups and kernel[-1] > 1
+      and before[-1] > 1 and (windows[-1] - 1) * stride[-1] + span[-1] == cells[-1]
+    symptom: [values, imprecise, nan, crash]
+    reason: With oneDNN, it misreads a row whose windows leave over as many cells as are padded before it.
+    case: padding-as-wide-as-the-cells-left-over
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 4, 32, 4], "bfloat16"), tf.ones([1, 5, 2, 2], "bfloat16")
+      x *= tf.cast(tf.range(32)[:, None], "bfloat16")
+      y = tf.nn.conv2d(x, w, [1, 9], [[0, 0], [0, 1], [7, 0], [0, 0]])
+      assert tf.reduce_all(tf.transpose(y[0, :4], [0, 2, 1]) == [0, 40, 130, 220])
+
+  - name: tensorflow-bfloat16-crop-as-wide-as-the-output-padding
+    same_as: tensorflow-bfloat16-padding-as-wide-as-the-cells-left-over
+    backend: [tensorflow, "tensorflow:graph"]
+    versions: *seen
+    cpu: *epyc
+    op: conv_transpose2d
+    dtype: bfloat16
+    result: [input-gradient, weight-gradient, bias-gradient]
+    when: >-
+      onednn and groups == 1 and out_channels > 1 and kernel[-1] > 1
+      and before[-1] > 1 and output_padding[-1] == before[-1] + after[-1]
+    symptom: [values, imprecise, nan, crash]
+    reason: The gradient of a transposed layer's input is such a convolution.
+    case: crop-as-wide-as-the-output-padding
+    script: |
+      import tensorflow as tf
+      x, w = tf.Variable(tf.ones([1, 4, 2, 3], "bfloat16")), tf.ones([1, 7, 2, 3], "bfloat16")
+      with tf.GradientTape() as tape:
+          y = tf.nn.conv2d_transpose(x, w, [1, 4, 18, 2], [1, 11], [[0, 0], [0, 0], [4, 0], [0, 0]])
+      dx = tape.gradient(y, x, y * 0 + tf.cast(tf.range(18)[:, None], "bfloat16"))
+      assert tf.reduce_all(dx[0, :, :, 0] == [6, 140])
+
   - name: tensorflow-conv3d-sums-in-half
     backend: *cpu
     package: tensorflow
@@ -513,7 +578,7 @@ faults:
     cpu: *epyc
     mended: true
     op: linear
-    result: &every [output, input-gradient, weight-gradient, bias-gradient]
+    result: *every
     when: onednn and len(input_shape) >= 4 and input_shape[-3] == 1 and prod(input_shape[:-2]) > 1
     symptom: [values, imprecise, nan, arguments, overwritten, crash]
     reason: With oneDNN, matmul writes rows to stray memory if the last batch axis is 1.

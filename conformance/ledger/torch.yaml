@@ -169,6 +169,27 @@ faults:
       torch.conv3d(x, w, padding=1).sum().backward()
       assert w.grad.sum() == 16 * 2 * 4 * 7 * 7
 
+  - name: torch-weight-gradient-of-a-strided-shallow-volume
+    backend: *onednn
+    versions: *seen
+    cpu: *epyc
+    op: [conv3d, conv_transpose3d]
+    dtype: float32
+    result: *gradients
+    when: >-
+      onednn and dilation[0] == 1 and 1 < stride[0] < before[0] < span[0]
+      and -before[0] % stride[0] + span[0] > cells[0]
+    symptom: [values, imprecise, nan, crash]
+    reason: >-
+      With oneDNN, the weight's gradient reads stray memory if the depth's padding is above its
+      stride and no window fits inside the input.
+    case: strided-kernel-as-deep-as-the-volume
+    script: |
+      import torch
+      x, w = torch.ones(2, 2, 7, 2, 2), torch.ones(2, 2, 7, 1, 1, requires_grad=True)
+      torch.conv3d(x, w, stride=(2, 1, 1), padding=(3, 0, 0)).sum().backward()
+      assert w.grad[0, 0].flatten().tolist() == [16, 24, 24, 32, 24, 24, 16]
+
   - name: torch-bfloat16-weight-gradient-of-a-narrow-input
     backend: *onednn
     versions: *seen
