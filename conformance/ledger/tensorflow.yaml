@@ -306,10 +306,10 @@ faults:
     backend: [tensorflow, "tensorflow:graph"]
     versions: *seen
     cpu: *epyc
-    op: [conv2d, conv3d]
+    op: conv2d
     dtype: bfloat16
     result: &every [output, input-gradient, weight-gradient, bias-gradient]
-    when: >-
+    when: &left-over >-
       onednn and padding_mode == "zeros" and in_channels > groups and kernel[-1] > 1
       and before[-1] > 1 and (windows[-1] - 1) * stride[-1] + span[-1] == cells[-1]
     symptom: [values, imprecise, nan, crash]
@@ -321,6 +321,26 @@ faults:
       x *= tf.cast(tf.range(32)[:, None], "bfloat16")
       y = tf.nn.conv2d(x, w, [1, 9], [[0, 0], [0, 1], [7, 0], [0, 0]])
       assert tf.reduce_all(tf.transpose(y[0, :4], [0, 2, 1]) == [0, 40, 130, 220])
+
+  - name: tensorflow-bfloat16-fused-padding-as-wide-as-the-cells-left-over
+    same_as: tensorflow-bfloat16-padding-as-wide-as-the-cells-left-over
+    backend: "tensorflow:graph"
+    versions: *seen
+    cpu: *epyc
+    op: conv3d
+    dtype: bfloat16
+    result: *every
+    when: *left-over
+    symptom: [values, imprecise, nan, crash]
+    reason: A graph fuses tf.pad into conv3d, which then misreads such a row too.
+    case: padding-as-wide-as-the-cells-left-over-in-3d
+    script: |
+      import tensorflow as tf
+      x, w = tf.ones([1, 1, 4, 18, 2], "bfloat16"), tf.ones([1, 1, 7, 2, 3], "bfloat16")
+      x *= tf.cast(tf.range(18)[:, None], "bfloat16")
+      pads = [[0, 0], [0, 0], [0, 0], [4, 0], [0, 0]]
+      conv = tf.function(lambda x, w: tf.nn.conv3d(tf.pad(x, pads), w, [1, 1, 1, 11, 1], "VALID"))
+      assert tf.reduce_all(conv(x, w)[..., 0] == [6, 140])
 
   - name: tensorflow-bfloat16-crop-as-wide-as-the-output-padding
     same_as: tensorflow-bfloat16-padding-as-wide-as-the-cells-left-over
